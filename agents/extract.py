@@ -9,6 +9,7 @@ from typing import Literal
 
 from acqforge.agents import source
 from acqforge.agents.model import Reply
+from acqforge.sandbox.shape import NAME as SHAPE
 from acqforge.sandbox.signature import INPUTS
 
 NoFunctionCause = Literal["empty", "refusal", "truncated", "thinking", "no_code"]
@@ -49,8 +50,15 @@ def without_thoughts(text: str) -> str | None:
 def extract(reply: Reply, parents: Sequence[str]) -> str:
     """The function that the reply proposes, with the imports, constants and helpers that it uses.
 
-    Code with a syntax error is returned as it is, for the critic to repair.
+    Code with a syntax error is returned as it is, for the critic to repair. Unless it shapes the prior itself, it
+    keeps the shape of the last parent.
     """
+    code = _proposal(reply, parents)
+    inherited = [each.text for each in _statements(parents[-1] if parents else "") if _is_shape(each)]
+    return code if SHAPE in code else "\n\n\n".join([*inherited[-1:], code])
+
+
+def _proposal(reply: Reply, parents: Sequence[str]) -> str:
     answer = without_thoughts(reply.text)
     if answer is None or (reply.truncated and not answer.strip()):
         raise NoFunction("thinking", "the model ran out of tokens while thinking; raise max_tokens")
@@ -114,6 +122,10 @@ def _is_function(statement: _Statement) -> bool:
     return statement.node is None or isinstance(statement.node, ast.FunctionDef)
 
 
+def _is_shape(statement: _Statement) -> bool:
+    return statement.node is not None and not _is_function(statement) and SHAPE in source.defined_by(statement.node)
+
+
 def _essence(statement: _Statement) -> str:
     """What a function keeps when a model repeats it under another name or docstring."""
     return source.bare(statement.text)
@@ -126,7 +138,7 @@ def _assemble(proposed: Sequence[_Statement], statements: Sequence[_Statement]) 
     main = source.main_function(valid)
     # Values that a usage example gives to the inputs are not constants.
     defined = {name: each for each in statements if each.node for name in source.defined_by(each.node) - INPUTS.keys()}
-    needed: set[_Statement] = set()
+    needed = {each for each in statements if _is_shape(each) and each is defined[SHAPE]}
     pending: list[ast.stmt] = [main]
     while pending:
         node = pending.pop()

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from acqforge.sandbox.failure import CandidateError
 from acqforge.sandbox.policy import parse
+from acqforge.sandbox.shape import declaration
 from acqforge.sandbox.signature import INPUTS, PAPER_INPUTS
 
 
@@ -49,7 +50,7 @@ def main_function(among: Collection[ast.FunctionDef]) -> ast.FunctionDef:
 
 
 def bare(code: str, *, name: str = "acquisition", docstring: str | None = None) -> str:
-    """The code without comments or docstrings, as prompts show it. Its main function gets `name`."""
+    """The code without comments, docstrings or the prior's shape, as prompts show it. Its main function gets `name`."""
     tree = try_parse(code)
     if tree is None or not functions(tree):
         return code.strip()
@@ -60,5 +61,5 @@ def bare(code: str, *, name: str = "acquisition", docstring: str | None = None) 
     main.name = name
     if docstring:
         main.body.insert(0, ast.Expr(ast.Constant(docstring)))
-    tree.body = [node for node in tree.body if not isinstance(node, ast.Expr)]
+    tree.body = [node for node in tree.body if not isinstance(node, ast.Expr) and node is not declaration(tree)]
     return ast.unparse(tree)

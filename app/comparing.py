@@ -14,7 +14,7 @@ from acqforge.evals.executor import Executor
 from acqforge.evals.library import Function
 from acqforge.evals.splits import Case, Cases, replayable
 from acqforge.evals.verdict import Contrast, caveat
-from acqforge.functions import find, wanted_inputs
+from acqforge.functions import find, signature_on
 from acqforge.sandbox.failure import CandidateError
 from acqforge.tasks.errors import InputError
 from acqforge.tasks.problem import Problem
@@ -45,7 +45,7 @@ def compare(
     cases = maker.leave_one_out() if leave_one_out else maker.test()
     runs = {name: result for name, function in named.items() if (result := _run_behind(function))}
     for name, function in named.items():
-        _require_sources(function, wanted_inputs(function, problem), cases)
+        _require_sources(function, signature_on(function, problem).inputs, cases)
         if name in runs:
             _require_unseen(name, runs[name], problem, cases)
 

@@ -11,6 +11,7 @@ from acqforge.evals.measures import standardize
 from acqforge.evals.posterior import Posterior
 from acqforge.evidence import Evidence
 from acqforge.points import Points
+from acqforge.sandbox.shape import Shape
 from acqforge.tasks.task import Array
 
 LEVEL = 0.9
@@ -54,7 +55,7 @@ def forecast(evidence: Evidence, points: Points) -> Forecast | None:
 def from_results(evidence: Evidence, points: Points) -> Forecast:
     task, rows = evidence.own.task, evidence.rows
     values, both = task.values[rows], points | evidence.modelled
-    posterior = Posterior(evidence.over(both).transfer, 1, len(rows))
+    posterior = Posterior(evidence.over(both).transfer(Shape()), 1, len(rows))
     posterior.observe(both.index(evidence.modelled)[None], task.counts[rows][None].astype(float))
     prediction, asked = posterior.predict(standardize(values[None])), both.index(points)
     spread = values.std()

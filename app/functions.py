@@ -8,7 +8,7 @@ from pathlib import Path
 
 from acqforge.evals.library import Function, builtins
 from acqforge.sandbox.failure import CandidateError
-from acqforge.sandbox.signature import TRANSFER_INPUTS, check
+from acqforge.sandbox.signature import TRANSFER_INPUTS, Signature, check
 from acqforge.tasks.errors import InputError
 from acqforge.tasks.problem import Problem
 
@@ -36,15 +36,15 @@ def find(name: str | PathLike[str]) -> Function:
         raise InputError(f"Cannot read {path} ({error}). Give a Python file saved as UTF-8.") from None
 
 
-def wanted_inputs(function: Function, problem: Problem) -> frozenset[str]:
-    """The inputs that the function takes. Raises CandidateError if it breaks the sandbox's rules."""
+def signature_on(function: Function, problem: Problem) -> Signature:
+    """What the function asks for. Raises CandidateError if it breaks the sandbox's rules."""
     try:
-        wanted = check(function.variants()[0]).inputs
+        signature = check(function.variants()[0])
     except CandidateError as error:
         raise CandidateError(error.cause, f"{function.name}: {error}") from None
-    if wanted & TRANSFER_INPUTS and not problem.transfers:
+    if signature.inputs & TRANSFER_INPUTS and not problem.transfers:
         raise InputError(
             f"{function.name} needs sources with the same inputs as the task, and in {problem.name} they differ. "
             "Use a function of mean and std, such as ei."
         )
-    return wanted
+    return signature

@@ -11,6 +11,7 @@ from acqforge.evals.chooser import Chooser, Runner
 from acqforge.evidence import Evidence
 from acqforge.options import Options
 from acqforge.points import Points
+from acqforge.sandbox.signature import Signature
 from acqforge.tasks.problem import Problem
 from acqforge.tasks.space import Numeric
 from acqforge.tasks.tables import Mask
@@ -48,7 +49,7 @@ class Picker:
         left = np.minimum(points.squared_distances(points), points.gaps(self.taken) ** 2).sum(axis=1)
         return points[left.round(DECIMALS).argmin(axis=0, keepdims=True)]
 
-    def by_function(self, runner: Runner, wanted: frozenset[str]) -> Points:
+    def by_function(self, runner: Runner, signature: Signature) -> Points:
         """The function's choice, made as in a replay."""
         evidence, task, rows = self.evidence, self.evidence.own.task, self.evidence.rows[None]
         values, counts = task.values[rows], task.counts[rows].astype(float)
@@ -57,7 +58,7 @@ class Picker:
 
         def choose(allowed: Points) -> Points:
             points = allowed | known
-            chooser = Chooser(evidence.over(points), runner, wanted, [self.seed], self.problem.trials, len(known))
+            chooser = Chooser(evidence.over(points), runner, signature, [self.seed], self.problem.trials, len(known))
             if evidence.modelled:
                 chooser.observe(points.index(evidence.modelled)[None], values, counts)
             if unmeasured:

@@ -11,7 +11,7 @@ from os import PathLike
 from acqforge.evals.chooser import Runner
 from acqforge.evals.measures import STARTS
 from acqforge.evidence import Evidence
-from acqforge.functions import find, wanted_inputs
+from acqforge.functions import find, signature_on
 from acqforge.picking import Picker
 from acqforge.points import Points
 from acqforge.sandbox.failure import CandidateError
@@ -30,7 +30,8 @@ Pick = Callable[[Picker], Points]
 class Strategy:
     def __init__(self, name: str | PathLike[str], problem: Problem) -> None:
         self._function, self._problem = find(name), problem
-        self._wanted = wanted_inputs(self._function, problem)
+        self._signature = signature_on(self._function, problem)
+        self._wanted = self._signature.inputs
         if "source_values" in self._wanted and not problem.sources:
             raise InputError(f"{self._function.name} needs sources, and {problem.name} has none. Add some, or use ei.")
 
@@ -48,7 +49,7 @@ class Strategy:
         strategy = Strategy("transfer", self._problem) if opening and self._wanted & HISTORY else self
         try:
             with strategy._load() as runner:
-                yield lambda picker: picker.by_function(runner, strategy._wanted), reason
+                yield lambda picker: picker.by_function(runner, strategy._signature), reason
         except CandidateError as error:
             raise CandidateError(error.cause, f"{self._function.name} failed: {error}") from None
 

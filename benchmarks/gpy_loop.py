@@ -5,10 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy.stats import norm
 
-from acqforge.evals.kernel import Matern
 from acqforge.evals.measures import starts
 from acqforge.evals.prior import Hypothesis, Prior
-from acqforge.evals.surrogate import PoolModel, Surrogate
+from acqforge.evals.surrogate import Kernel, PoolModel, Surrogate
 from acqforge.tasks.task import Array, Task
 
 Acquisition = Callable[[Array, Array, float], Array]
@@ -22,10 +21,10 @@ def expected_improvement(mean: Array, std: Array, best: float) -> Array:
 class OneSetting(Surrogate):
     """The loop's GP: one Matérn kernel. By default we weigh two GPs, each with a constant term too."""
 
-    def over(self, points: Array) -> PoolModel:
-        pool = super().over(points)
+    def over(self, points: Array, kernel: Kernel | None = None) -> PoolModel:
+        pool = super().over(points, kernel)
         pool.plain = Prior(
-            [Hypothesis(1.0, {Matern(points, self.settings.lengthscales): 1.0}, self.settings.noise, offset=0.0)]
+            [Hypothesis(1.0, {pool.kernel(self.settings.lengthscales): 1.0}, self.settings.noise, offset=0.0)]
         )
         return pool
 

@@ -51,7 +51,7 @@ def ours(candidates: int, over_http: bool) -> list[tuple[float, float, float]]:
         nullcontext() if over_http else mock.patch.object(Models, "sample", no_requests),
         redirect_stderr(io.StringIO()),
     ):
-        settings = {"steps": candidates // SAMPLES, "samples": SAMPLES, "replays": 4}
+        settings = {"steps": candidates // SAMPLES, "samples": SAMPLES, "replays": 4, "tuning": 0}
         discover(replace(problem, split=(5, 5)), folder, models=server.spec, graph=graph, **settings)
     return [(now[0] - before[0], *now[1:]) for before, now in pairwise(marks)]
 

@@ -35,7 +35,9 @@ def evaluate(path):
 def ours(folder: Path, racing: bool, steps: int) -> float:
     """Scored candidates over the whole command's time, which includes validation, the guard and the report."""
     out, config = folder / f"racing-{racing}", folder / "settings.toml"
-    config.write_text(f"replays = {SEEDS}\nracing = {str(racing).lower()}\nstart_from = ['ei']\nreflect_every = 0")
+    # Both sides only score what the model writes, so there is no reflection and no tuning.
+    settings = [f"replays = {SEEDS}", f"racing = {str(racing).lower()}", "start_from = ['ei']"]
+    config.write_text("\n".join([*settings, "reflect_every = 0", "tuning = 0"]))
     with scripted.server() as server:
         flags = ["--out", out, "--config", config, "--steps", str(steps), "--model", server.spec]
         began = time.perf_counter()

@@ -12,6 +12,7 @@ from acqforge.evals.measures import STARTS, standardize
 from acqforge.evals.posterior import Posterior
 from acqforge.evals.sources import ranking_weights
 from acqforge.evals.surrogate import PoolModel
+from acqforge.sandbox.signature import Signature
 from acqforge.tasks.task import Array, Indices
 
 Flags = NDArray[np.bool_]
@@ -32,12 +33,13 @@ class Chooser:
         self,
         pool: PoolModel,
         runner: Runner,
-        wanted: frozenset[str],
+        signature: Signature,
         seeds: Sequence[int],
         trials: int,
         capacity: int,
     ) -> None:
-        """`wanted` names the function's inputs; `capacity` is the most points observed and believed."""
+        """`capacity` is the most points observed and believed."""
+        wanted = signature.inputs
         self._pool, self._runner, self._wanted, self._trials = pool, runner, wanted, trials
         count = len(seeds)
         self.replays = np.arange(count)  # of those begun, the ones still going
@@ -46,7 +48,7 @@ class Chooser:
         self._values = np.empty((count, 0))
         self._believed: Array | None = None  # standardized
         self._posteriors = {
-            prefix: Posterior(pool.transfer if prefix else pool.plain, count, capacity)
+            prefix: Posterior(pool.transfer(signature.shape) if prefix else pool.plain, count, capacity)
             for prefix in ("", "transfer_")
             if wanted & {f"{prefix}mean", f"{prefix}std"}
         }

@@ -9,9 +9,8 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from acqforge.evals.executor import Outcome
 from acqforge.evals.splits import Case
-from acqforge.evals.worker import Pools, Share, Worker
+from acqforge.evals.worker import Outcome, Pools, Share, Worker
 from acqforge.tasks.errors import InputError
 
 RETRIES = 5

@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import math
-import os
-import threading
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from itertools import groupby, product
 from typing import Protocol, Self
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from acqforge.evals.cores import Cores
 from acqforge.evals.splits import Case
-from acqforge.evals.worker import Pools, Share, Worker
+from acqforge.evals.worker import Outcome, Share
 from acqforge.sandbox.failure import CandidateError
-from acqforge.tasks.errors import InputError
-from acqforge.tasks.task import Indices
+from acqforge.sandbox.signature import TRANSFER_INPUTS, check
 
 BATCH_POINTS = 20_000  # replays × points that advance together: more would outgrow the processor's cache
 SHARES = 4  # for each core, so that none is left idle for long
@@ -33,10 +33,6 @@ class Job:
     seeds: Sequence[int]
     trials: int
     stop_early: bool = True
-
-
-# For each case the points tried, seeds × (starts + trials); or why the function failed.
-Outcome = list[Indices] | CandidateError
 
 
 class Backend(Protocol):
@@ -62,7 +58,7 @@ class Executor:
 
             self._backend = Cluster(ray)
         else:
-            self._backend = Threads(workers)
+            self._backend = Cores(workers)
         self._blas = ThreadpoolController().select(user_api="blas")
 
     def __enter__(self) -> Self:
@@ -73,10 +69,12 @@ class Executor:
 
     @contextmanager
     def run(self, jobs: Sequence[Job]) -> Iterator[Iterator[Outcome]]:
-        """The outcome of each job, in order. Leaving the block cancels what has not started."""
+        """The outcome of each job, in order: for each case the points tried, seeds × (starts + trials).
+
+        Leaving the block cancels what has not started.
+        """
         cores = self._backend.cores  # on a cluster, this is a request
-        # A function's process is started once for each share, and an endless loop is waited for as often.
-        shares = min(math.ceil(SHARES * cores / max(len(jobs), 1)), cores)
+        shares = math.ceil(SHARES * cores / max(len(jobs), 1))
         with self._blas.limit(limits=1):
             submitted = [self._submit(job, shares) for job in jobs]
             try:
@@ -86,13 +84,38 @@ class Executor:
                     future.cancel()
 
     def _submit(self, job: Job, shares: int) -> list[Future[Outcome]]:
-        batches = []
-        for number, case in enumerate(job.cases):
+        for case in job.cases:
             case.surrogate.fit()
-            count = math.ceil(len(job.seeds) * len(case.task.values) / BATCH_POINTS)
-            batches += [(number, seeds) for seeds in _parts(job.seeds, count)]
-        parts = _parts(batches, shares)
-        return [self._backend.submit(Share(job.code, part, job.trials, job.stop_early), job.cases) for part in parts]
+        parts = _parts(_batches(job), shares)
+        futures = [self._backend.submit(Share(job.code, part, job.trials, job.stop_early), job.cases) for part in parts]
+        for number, future in enumerate(futures):
+            future.add_done_callback(partial(_cancel_if_failed, futures[number + 1 :]))
+        return futures
+
+
+def _batches(job: Job) -> list[Sequence[tuple[int, int]]]:
+    """The replays that advance together, each a case's number and a seed: those that the function sees one pool in."""
+    try:
+        sees_sources = bool(check(job.code).inputs & TRANSFER_INPUTS)
+    except CandidateError:  # the worker will report it
+        sees_sources = True
+
+    def pool(number: int) -> object:
+        task, surrogate = job.cases[number].task, job.cases[number].surrogate
+        return task.keys.tobytes(), surrogate if sees_sources else surrogate.plain_key
+
+    batches = []
+    for _, numbers in groupby(range(len(job.cases)), pool):
+        replays = list(product(numbers, job.seeds))
+        batches += _parts(replays, math.ceil(len(replays) * len(job.cases[replays[0][0]].task.values) / BATCH_POINTS))
+    return batches
+
+
+def _cancel_if_failed(later: list[Future[Outcome]], done: Future[Outcome]) -> None:
+    """Or an endless loop would be waited for once in each share."""
+    if not done.cancelled() and not done.exception() and isinstance(done.result(), CandidateError):
+        for future in later:
+            future.cancel()
 
 
 def _parts(items: Sequence, count: int) -> list[Sequence]:
@@ -107,31 +130,3 @@ def _gather(job: Job, futures: list[Future[Outcome]]) -> Outcome:
             return outcome
         batches += outcome
     return np.split(np.vstack(batches), len(job.cases))
-
-
-class Threads:
-    """A thread for each core. The function runs in another process, and numpy releases the interpreter's lock."""
-
-    def __init__(self, workers: int | None) -> None:
-        if workers is not None and workers < 1:
-            raise InputError(f"The number of workers must be 1 or more, not {workers}.")
-        available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        self.cores = workers or available or 1
-        self._threads = ThreadPoolExecutor(self.cores, "replay", self._start_worker)
-        self._local = threading.local()
-        self._workers: list[Worker] = []
-        self._pools = Pools()
-
-    def submit(self, share: Share, cases: Sequence[Case]) -> Future[Outcome]:
-        return self._threads.submit(lambda: self._local.worker.run(share, cases))
-
-    def close(self) -> None:
-        for worker in self._workers:
-            worker.abandoned = True
-        self._threads.shutdown(cancel_futures=True)
-        for worker in self._workers:
-            worker.close()
-
-    def _start_worker(self) -> None:
-        self._local.worker = Worker(self._pools)
-        self._workers.append(self._local.worker)

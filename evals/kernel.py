@@ -8,6 +8,8 @@ import numpy as np
 
 from acqforge.tasks.task import Array, Indices
 
+TABLE_ROWS = 16  # computed at a time, to stay in the processor's cache
+
 
 @dataclass(frozen=True, eq=False)
 class Settings:
@@ -47,3 +49,16 @@ class Matern:
 
     def rows(self, indices: Indices, out: Array) -> None:
         self(self._points[indices], out)
+
+
+class TabulatedMatern(Matern):
+    """For a small pool that is replayed many times: all M × M correlations are computed once."""
+
+    def __init__(self, points: Array, lengthscales: Array) -> None:
+        super().__init__(points, lengthscales)
+        self._table = np.empty((len(points), len(points)))
+        for first in range(0, len(points), TABLE_ROWS):
+            self(points[first : first + TABLE_ROWS], self._table[first : first + TABLE_ROWS])
+
+    def rows(self, indices: Indices, out: Array) -> None:
+        self._table.take(indices, axis=0, out=out, mode="clip")  # the default mode copies twice

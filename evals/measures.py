@@ -22,8 +22,8 @@ def standardize(values: Array) -> Array:
     if not values.size:
         return values
     centred = values - values[..., :1]  # exact for equal values, where subtracting the mean leaves rounding
-    centred -= centred.mean(axis=-1, keepdims=True)
-    spread = np.sqrt(np.mean(centred * centred, axis=-1, keepdims=True))
+    centred -= centred.sum(axis=-1, keepdims=True) / values.shape[-1]
+    spread = np.sqrt(np.vecdot(centred, centred)[..., None] / values.shape[-1])
     return centred / np.where(spread > 0, spread, 1.0)
 
 

@@ -9,6 +9,7 @@ from typing import Protocol
 
 import numpy as np
 
+from acqforge.evals.focus import Focus
 from acqforge.tasks.task import Array, Indices
 
 OFFSET_VARIANCE = 4.0  # the mean of a few results is not the task's mean
@@ -56,7 +57,11 @@ class Hypothesis:
 class Prior:
     """G hypotheses on a pool of M points."""
 
-    def __init__(self, hypotheses: Sequence[Hypothesis], source_mean: Array | None = None) -> None:
+    def __init__(
+        self, hypotheses: Sequence[Hypothesis], source_mean: Array | None = None, focus: Focus | None = None
+    ) -> None:
+        """A `focus` gives the last hypothesis its mean, and a covariance beside its terms."""
+        self.focus, self.leaning = focus, source_mean is not None
         self.noise = np.array([h.noise for h in hypotheses])
         self.log_weights = np.log([h.weight for h in hypotheses])
         self.leans = np.array([h.lean for h in hypotheses], float)

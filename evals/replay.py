@@ -10,36 +10,36 @@ from acqforge.evals.chooser import Chooser, Runner
 from acqforge.evals.measures import STARTS, starts
 from acqforge.evals.surrogate import PoolModel
 from acqforge.sandbox.failure import CandidateError
+from acqforge.sandbox.signature import Signature
 from acqforge.tasks.task import Indices, Task
 
 FLAT_CALLS = 10  # a good function's scores can be level now and then, but not this often without exception
 
 
 def replay(
-    task: Task,
+    runs: Sequence[tuple[Task, int]],
     pool: PoolModel,
     runner: Runner,
-    wanted: frozenset[str],
-    seeds: Sequence[int],
+    signature: Signature,
     trials: int,
     stop_early: bool = True,
 ) -> Indices:
-    """The points tried under each seed: seeds × (starts + trials).
+    """The points tried on each task under its seed: runs × (starts + trials).
 
     No later choice can change the regret of a replay that has found the optimum, so with `stop_early` it
     ends there. A row that ends early is filled up with its first start.
     """
-    first = np.array([starts(task, seed) for seed in seeds])
+    first = np.array([starts(task, seed) for task, seed in runs])
     tried = np.hstack([first, np.repeat(first[:, :1], trials, axis=1)])
-    last = min(STARTS + trials, len(task.values))
-    chooser = Chooser(pool, runner, wanted, seeds, trials, capacity=last - 1)
-    optimum = task.values.min()
+    last = min(STARTS + trials, len(pool.points))
+    chooser = Chooser(pool, runner, signature, [seed for _, seed in runs], trials, capacity=last - 1)
+    truth = np.array([task.values for task, _ in runs])
+    optima = truth.min(axis=1)
     latest, calls, flat_calls = first, 0, 0
     for column in range(STARTS, last):
-        values = task.values[latest]
+        values = truth[chooser.replays[:, None], latest]
         chooser.observe(latest, values)
-        if stop_early and (values == optimum).any():
-            going = values.min(axis=1) > optimum
+        if stop_early and not (going := values.min(axis=1) > optima[chooser.replays]).all():
             if not going.any():
                 break
             chooser.keep(going)

@@ -26,6 +26,9 @@ class Source:
         self.task = task
         self.regressions: dict[object, tuple[Matern, Array]] = {}  # kept for `source_values`
 
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"regressions": {}}  # another thread may be adding to them
+
     @cached_property
     def values(self) -> Array:
         """Standardized. Rounding to single precision removes the last trace of the table's units."""

@@ -3,25 +3,28 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from acqforge.evals.fitting import Fit
+from acqforge.evals.focus import STRETCH, Focus
 from acqforge.evals.kernel import Matern, Settings
 from acqforge.evals.prior import Features, Hypothesis, Prior, Term
 from acqforge.evals.sources import Source, source_values
+from acqforge.sandbox.shape import Shape
 from acqforge.tasks.task import Array, Indices
 
 FITTED_SOURCES = 5  # the settings are the geometric mean of this many sources' own
 PATTERN = 3.0  # the evidence from which a fit has found more than noise
 SHORT = 0.45  # the second kernel's lengthscales, over the default ones
-STRETCH = 0.03  # the variance of the factor on the sources' mean, beyond the scale that all terms share
 LOWEST_NOISE = 1e-6
 # The prior odds against the sources: if they show a pattern in the inputs, and if they look like pure noise.
 LEAST_DOUBT, MOST_DOUBT = 0.05, 1000.0
+
+Kernel = Callable[[Array], Matern]  # on a pool, from its lengthscales
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +55,17 @@ class Surrogate:
         evidence = float(np.mean([fit.evidence for fit in _fits(self.sources)] or 0.0))
         return float(np.clip(MOST_DOUBT * np.exp(-1.5 * max(evidence, 0.0)), LEAST_DOUBT, MOST_DOUBT))
 
+    @property
+    def plain_key(self) -> object:
+        """Equal for surrogates that predict alike without their sources."""
+        return self.settings.lengthscales.tobytes(), self.settings.noise, self.groups.tobytes(), bool(self.fitted)
+
     def fit(self) -> None:
         """Do now all that needs GPy, which is not safe in threads, and which workers need then not import."""
         _ = self.settings, self.doubt
 
-    def over(self, points: Array) -> PoolModel:
-        return PoolModel(self, points)
+    def over(self, points: Array, kernel: Kernel | None = None) -> PoolModel:
+        return PoolModel(self, points, kernel=kernel)
 
 
 def _fits(sources: Sequence[Source]) -> list[Fit]:
@@ -70,15 +78,16 @@ def _fits(sources: Sequence[Source]) -> list[Fit]:
 class PoolModel:
     """A surrogate laid over M points. Each part is computed when a function first wants it."""
 
-    def __init__(self, surrogate: Surrogate, points: Array, noise: float = 0.0) -> None:
+    def __init__(self, surrogate: Surrogate, points: Array, noise: float = 0.0, kernel: Kernel | None = None) -> None:
         """`noise` is the share of the results' variance that replicates have shown to be noise."""
         self.surrogate, self.points = surrogate, points
+        self.kernel = kernel or partial(Matern, points)
         self._noise = noise
 
     @property
     def bytes(self) -> int:
         """Roughly, once every part is computed."""
-        return 8 * len(self.points) * (3 * len(self.surrogate.sources) + 2 * self.points.shape[1] + 12)
+        return 8 * len(self.points) * (4 * len(self.surrogate.sources) + 2 * self.points.shape[1] + 12)
 
     @cached_property
     def source_values(self) -> Array:
@@ -87,50 +96,56 @@ class PoolModel:
     @cached_property
     def plain(self) -> Prior:
         """Behind `mean` and `std`."""
-        return Prior(self._alone(1.0))
+        return Prior(self._alone(1.0, 1.0))
 
-    @cached_property
-    def transfer(self) -> Prior:
+    def transfer(self, shape: Shape) -> Prior:
         """Behind `transfer_mean` and `transfer_std`.
 
         A task differs from the sources' mean in the ways that they differ from each other (`spread`), and by a
         residual. A Gaussian underrates how often a task shares one source's peak, so those get a term too.
         """
-        sources = self.surrogate.sources
-        if not sources:
+        count = len(self.surrogate.sources)
+        if not count:
             return self.plain
-        values, (fitted, short) = self.source_values, self._kernels
+        (fitted, short), (mean, squares, spread, peaks) = self._kernels, self._from_sources
+        residual, noise = shape.residual, self._noisy(0.07 * shape.noise)
+        loose: dict[Term, float] = {spread: shape.spread, fitted: 0.2 * residual, short: 0.15 * residual}
+        peaked = {**loose, peaks: 10 * shape.peaks}
+        hypotheses = [
+            Hypothesis(1.0, peaked, noise, lean=1),
+            # The fewer the sources, the likelier that a task differs from them in a way that none of them shows.
+            Hypothesis(6 / count, {**peaked, fitted: residual}, noise, lean=1),
+            Hypothesis(0.03, loose, noise, lean=-1),  # the sources have it backwards
+            *self._alone(shape.doubt * self.surrogate.doubt, shape.noise),
+            Hypothesis(0.3 * shape.closeness, {fitted: 0.003 * residual}, self._noisy(1e-5 * shape.noise), lean=1),
+        ]
+        return Prior(hypotheses, mean, Focus(self.source_values, squares, shape.focus, shape.spread))
+
+    @cached_property
+    def _from_sources(self) -> tuple[Array, Array, Features, Features]:
+        """Their mean and their squares, and the covariances of their values and of their peaks."""
+        sources, values = self.surrogate.sources, self.source_values
         mean = values.mean(axis=0)
         deviations = (values - mean) / np.sqrt(max(len(sources) - 1, 1))
         spread = Features(np.vstack([deviations, np.sqrt(STRETCH) * mean]))
         heights = [source.peak_height(own) for source, own in zip(sources, values, strict=True)]
-        peaks = Features(np.array(heights) / np.sqrt(len(sources)))
-        noise = self.surrogate.settings.noise
-        loose: dict[Term, float] = {spread: 1, fitted: 0.2, short: 0.15}
-        related = [
-            Hypothesis(1.0, {**loose, peaks: 10}, self._noisy(0.07), lean=1),
-            Hypothesis(0.03, loose, self._noisy(0.07), lean=-1),  # the sources have it backwards
-            Hypothesis(0.3, {spread: 1, fitted: 0.15}, self._noisy(0.15 * noise), lean=1),
-            Hypothesis(0.3, {spread: 1, fitted: 0.003}, self._noisy(1e-5), lean=1),
-        ]
-        return Prior(related + self._alone(self.surrogate.doubt), mean)
+        return mean, values * values, spread, Features(np.array(heights) / np.sqrt(len(sources)))
 
     @cached_property
     def _kernels(self) -> tuple[Matern, Matern]:
         short = SHORT * Settings.default(self.surrogate.groups).lengthscales
-        return Matern(self.points, self.surrogate.settings.lengthscales), Matern(self.points, short)
+        return self.kernel(self.surrogate.settings.lengthscales), self.kernel(short)
 
-    def _alone(self, weight: float) -> list[Hypothesis]:
+    def _alone(self, weight: float, noisiness: float) -> list[Hypothesis]:
         fitted, short = self._kernels
         settings = self.surrogate.settings
         hypotheses = [
-            Hypothesis(weight / 2, {fitted: 1}, self._noisy(settings.noise)),
-            Hypothesis(weight / 2, {short: 1}, self._noisy(0.02)),
+            Hypothesis(weight / 2, {fitted: 1}, self._noisy(settings.noise * noisiness)),
+            Hypothesis(weight / 2, {short: 1}, self._noisy(0.02 * noisiness)),
         ]
         if not self.surrogate.fitted:  # nothing is known, so the task may as well be smooth and exact, or noisy
-            smooth = Matern(self.points, 2 * settings.lengthscales)
             hypotheses += [
-                Hypothesis(weight / 20, {smooth: 10}, self._noisy(1e-5)),
+                Hypothesis(weight / 20, {self.kernel(2 * settings.lengthscales): 10}, self._noisy(1e-5)),
                 Hypothesis(weight / 4, {fitted: 1}, self._noisy(0.25)),
             ]
         return hypotheses

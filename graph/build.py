@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
@@ -12,7 +12,7 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 
-from acqforge.graph import finale, nodes, review
+from acqforge.graph import finale, nodes, review, tuning
 from acqforge.graph.run import Run, State
 from acqforge.tasks.errors import InputError
 
@@ -34,6 +34,7 @@ def _finalist_rejected(state: State, run: Run) -> bool:
 
 BROKEN = Branch("broken", "repair", nodes.repairable)
 WRITTEN = Branch("edits", "evaluate", lambda state, run: run.store.candidates(state["step"], "ready"))
+TUNED = replace(WRITTEN, label="tuned")
 BUDGET = Branch("budget left", "select_parents", lambda state, run: run.budget_left(state))
 REJECTED = Branch("rejected", "pick_finalist", _finalist_rejected)
 
@@ -46,7 +47,8 @@ LAYOUT: list[tuple[Node, list[Branch], str]] = [
     (nodes.repair, [], "critique"),
     (review.review_candidates, [], "evaluate"),
     (nodes.evaluate, [], "score"),
-    (nodes.score, [], "review_progress"),
+    (nodes.score, [], "tune"),
+    (tuning.tune, [TUNED], "review_progress"),
     (review.review_progress, [WRITTEN], "reflect"),
     (nodes.reflect, [BUDGET], "pick_finalist"),
     (finale.pick_finalist, [], "review_finalist"),
@@ -56,6 +58,7 @@ LAYOUT: list[tuple[Node, list[Branch], str]] = [
 # Functions that a custom review adds before one of these nodes would otherwise never be evaluated.
 PAST_EVALUATION = {
     "score",
+    "tune",
     "review_progress",
     "reflect",
     "select_parents",

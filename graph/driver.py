@@ -22,6 +22,7 @@ from acqforge.graph.outcome import Ending, hand_over
 from acqforge.graph.review import Decision, Request
 from acqforge.graph.run import SEED_ID, Run
 from acqforge.graph.store import Store, connect
+from acqforge.graph.upgrade import upgrade
 
 log = structlog.get_logger()
 
@@ -86,6 +87,7 @@ def _advance(run: Run, graph: Any, reviewer: Reviewer | None, watch: Callable[[P
             if snapshot.values and not run.budget_left(state):
                 break
             entry = {"stop": False}  # a new run, or a finished one with a larger budget
+        upgrade(run)
         if run.budget_left(state):
             run.models.load()  # here, where it does not spend the budget
         for reached in graph.stream(entry, CONFIG, context=run, durability="sync", stream_mode="values"):

@@ -10,7 +10,7 @@ import structlog
 
 from acqforge.evals.guard import LEVEL, Ruling, judge
 from acqforge.graph.candidate import Candidate
-from acqforge.graph.nodes import advantage
+from acqforge.graph.racing import advantage
 from acqforge.graph.run import SEED_ID, Run, State
 from acqforge.sandbox.failure import CandidateError
 

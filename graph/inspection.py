@@ -67,7 +67,7 @@ def _ei_choices(case: Case, tried: Indices, trials: int) -> Indices:
     """What EI would choose after each of another function's results: replays × trials."""
     code = builtins()["ei"].code  # a built-in, so it needs no sandbox
     pool = PoolModel(case.surrogate, case.task.points)
-    chooser = Chooser(pool, Program(code), check(code).inputs, range(len(tried)), trials, tried.shape[1] - 1)
+    chooser = Chooser(pool, Program(code), check(code), range(len(tried)), trials, tried.shape[1] - 1)
     choices = []
     for latest in np.hsplit(tried[:, :-1], range(STARTS, tried.shape[1] - 1)):
         chooser.observe(latest, case.task.values[latest])

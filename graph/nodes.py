@@ -2,28 +2,24 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import structlog
 
 from acqforge.agents import critic, generator, reflector
 from acqforge.agents.extract import NoFunction, extract
 from acqforge.evals.library import builtins
-from acqforge.evals.statistics import relative_gain
-from acqforge.graph import islands
+from acqforge.graph import islands, racing
 from acqforge.graph.candidate import Candidate
 from acqforge.graph.findings import findings
 from acqforge.graph.probe import probe
-from acqforge.graph.run import SEED_ID, Part, Run, State
+from acqforge.graph.run import Run, State
 from acqforge.sandbox.failure import CandidateError
 from acqforge.sandbox.signature import check
 
 log = structlog.get_logger()
 
-HEAT_MARGIN = 0.05  # of fitness, for the noise of a few replays
 # A few repairs cost a local model as much as a dozen new samples, which share their prompt and each pass
 # through the weights. So it repairs this many candidates, once in so many steps.
 LOCAL_REPAIRS, LOCAL_REPAIR_STEPS = 2, 5
@@ -36,12 +32,12 @@ def seed_islands(state: State, run: Run) -> State:
         for slot, name in enumerate(dict.fromkeys([*start_from, "ei", "ucb"])):
             # EI and UCB are baselines, and join no island unless the search starts from them.
             run.store.add(0, slot, "builtin", name, builtins()[name].variants()[0], (), "ready")
-    _evaluate(run, run.store.candidates(0, "ready"))
+    racing.train(run, 0)
     with run.store.transaction():
         others = len(start_from) - 1
         for candidate in run.store.candidates(0, "evaluated"):
             homes = [i for i in range(run.settings.islands) if candidate.slot in (0, others and 1 + i % others)]
-            _score(run, candidate, homes)
+            racing.admit(run, candidate, homes)
     return {"step": state.get("step", 0), "stop": False}
 
 
@@ -126,7 +122,7 @@ def repair(state: State, run: Run) -> State:
 
 def evaluate(state: State, run: Run) -> None:
     """Replay the ready candidates on the training tasks. With racing, only contenders get all the replays."""
-    _evaluate(run, run.store.candidates(state["step"], "ready"))
+    racing.train(run, state["step"])
 
 
 def score(state: State, run: Run) -> None:
@@ -134,7 +130,7 @@ def score(state: State, run: Run) -> None:
     step, store = state["step"], run.store
     with store.transaction():
         for candidate in store.candidates(step, "evaluated"):
-            _score(run, candidate, [(store.get("parents", step) or {"island": 0})["island"]])
+            racing.admit(run, candidate, [(store.get("parents", step) or {"island": 0})["island"]])
         if step and step % islands.reset_period(run.settings.islands) == 0 and not store.get("reset", step):
             islands.reset(store, run.settings.islands, run.rng("reset", step))
             store.put("reset", True, step)
@@ -147,16 +143,28 @@ def score(state: State, run: Run) -> None:
 def reflect(state: State, run: Run) -> None:
     """Have a model turn what the replays show into guidance for the next prompts."""
     step, every = state["step"], run.settings.reflect_every
+    _take_guidance(run, step - 1)
     if not every or (step - 1) % every or run.store.get("reflection", step) or not run.budget_left(state):
         return
-    [best] = run.store.ranking(1)
-    found = findings(run.store, best, since=max(step - every + 1, 1))
-    prompt = reflector.reflection_prompt(found, best.code, template=run.settings.roles["reflect"].prompt)
-    run.asker.pose(step, "reflect", prompt)
-    [(_, reply)] = run.asker.replies("reflect", step, "reflect").values()
-    guidance = reflector.guidance(reply)
-    run.store.put("reflection", {"candidate": best.id, "findings": found, "guidance": guidance}, step)
-    log.info("reflected", step=step, guidance=guidance)
+    if not run.store.get("findings", step):
+        [best] = run.store.ranking(1)
+        found = findings(run.store, best, since=max(step - every + 1, 1))
+        prompt = reflector.reflection_prompt(found, best.code, template=run.settings.roles["reflect"].prompt)
+        run.asker.pose(step, "reflect", prompt)
+        run.store.put("findings", {"candidate": best.id, "findings": found}, step)
+    if run.overlaps("reflect") and run.store.get("parents drawn ahead", step + 1):
+        run.asker.start("reflect", step, "reflect")  # the next prompt is posed already, so nothing waits for it
+    else:
+        _take_guidance(run, step)
+
+
+def _take_guidance(run: Run, step: int) -> None:
+    """Wait for the answer to that step's findings, if any is due."""
+    if (found := run.store.get("findings", step)) and not run.store.get("reflection", step):
+        [(_, reply)] = run.asker.replies("reflect", step, "reflect").values()
+        guidance = reflector.guidance(reply)
+        run.store.put("reflection", found | {"guidance": guidance}, step)
+        log.info("reflected", step=step, guidance=guidance)
 
 
 def _draw(run: Run, step: int) -> dict[str, Any]:
@@ -179,43 +187,3 @@ def _pose(run: Run, step: int, parents: list[int]) -> list[str]:
     )
     run.asker.pose(step, "generate", prompt)
     return codes
-
-
-def _evaluate(run: Run, ready: list[Candidate]) -> None:
-    probe(run, [candidate for candidate in ready if not candidate.fingerprint])
-    contenders = [c for c in map(run.store.candidate, (c.id for c in ready)) if c.status == "ready"]
-    parts: list[Part] = ["heat", "train"] if run.settings.racing else ["train"]
-    for part in parts:
-        entrants, contenders = contenders, []
-        for candidate, summary in run.measure(entrants, part):
-            if isinstance(summary, CandidateError):
-                run.fail(candidate, summary)
-                log.debug("candidate_failed", candidate=candidate.id, cause=summary.cause, error=summary.message)
-            elif part == "heat" and (candidate.origin != "model" or _contends(run, summary)):
-                contenders.append(candidate)
-            else:
-                run.store.update(candidate.id, status="evaluated")
-
-
-def _contends(run: Run, heat: dict[str, Any]) -> bool:
-    """Whether it came at least halfway from the seed to the best so far."""
-    [best] = run.store.ranking(1)
-    return advantage(run, heat, "heat") > (best.fitness or 0.0) / 2 - HEAT_MARGIN
-
-
-def advantage(run: Run, summary: dict[str, Any], part: Part) -> float:
-    """How much fitter than the seed a measurement is, from the same starts."""
-    seed = run.store.measurement(SEED_ID, part)
-    if run.settings.fitness == "score":
-        return summary["score"] - seed["score"]
-    return float(relative_gain(np.array(summary["regret_area"]), np.array(seed["regret_area"])))
-
-
-def _score(run: Run, candidate: Candidate, homes: list[int]) -> None:
-    part: Part = "train" if run.store.measurement(candidate.id, "train") else "heat"
-    summary = run.store.measurement(candidate.id, part)
-    fitness = advantage(run, summary, part)
-    run.store.update(candidate.id, status="scored", fitness=fitness, replays=summary["replays"], seconds=run.seconds)
-    for island in homes:
-        run.store.admit(island, candidate.id, fitness, json.dumps(summary["score_by_task"]), len(candidate.code))
-    log.debug("candidate_scored", candidate=candidate.id, origin=candidate.origin, fitness=fitness)

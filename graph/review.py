@@ -102,7 +102,7 @@ def review_progress(state: State, run: Run) -> State:
     title, shown = "The best so far", run.store.ranking(SHOWN)
     if not every or step % every:
         title, shown = "A new best", shown[:1] if "best" in run.settings.review else []
-        shown = [best for best in shown if best.step == step and best.origin == "model"]
+        shown = [best for best in shown if best.step == step and best.origin in ("model", "tuned")]
     return review(state, run, "progress", title, [] if state["stop"] else shown)
 
 

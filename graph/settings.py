@@ -29,6 +29,7 @@ PAPER_RECIPE = {
     "reflect_every": 0,
     "skip_duplicates": False,
     "racing": False,
+    "tuning": 0,
     "guard": False,
     "overlap": False,
 }
@@ -64,6 +65,7 @@ class Settings(BaseModel):
     reflect_every: int = Field(3, ge=0)  # steps, from the first
     skip_duplicates: bool = True
     racing: bool = True
+    tuning: int = Field(4, ge=0, le=1000)  # rounds of trials, each time that the leader's numbers are tuned
     guard: bool = True
     overlap: bool = True  # a server writes the next step's candidates while this step's are replayed
 

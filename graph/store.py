@@ -16,7 +16,7 @@ from acqforge.tasks.errors import InputError
 
 FILENAME = "run.sqlite"
 UNFINISHED = ".new.sqlite"  # a store being created
-FORMAT = 1
+FORMAT = 2  # format 1 has the same tables, but its scores are from an earlier prior
 
 SCHEMA = f"""
 PRAGMA user_version = {FORMAT};
@@ -53,13 +53,15 @@ class Store:
             raise InputError(f"{folder} holds no run. Give the folder that `acqforge discover` wrote.")
         try:
             self._db = connect(folder)
-            [(found,)] = self._db.execute("PRAGMA user_version")
+            [(self.format,)] = self._db.execute("PRAGMA user_version")
         except sqlite3.OperationalError:
             raise  # the disk's fault, not the file's
         except sqlite3.DatabaseError as error:
             raise InputError(f"{folder / FILENAME} is damaged ({error}). Restore it from a copy.") from None
-        if found != FORMAT:
-            raise InputError(f"{folder} has format {found} and this acqforge reads {FORMAT}. Upgrade acqforge.")
+        if not 1 <= self.format <= FORMAT:
+            raise InputError(
+                f"{folder} has format {self.format}; this acqforge reads up to {FORMAT}. Upgrade acqforge."
+            )
 
     @staticmethod
     def create(folder: Path, records: Mapping[str, Any]) -> None:
@@ -200,6 +202,21 @@ class Store:
 
     def add_measurement(self, candidate: int, part: str, summary: Mapping[str, Any]) -> None:
         self._db.execute("INSERT INTO measurements VALUES (?, ?, ?)", (candidate, part, json.dumps(summary)))
+
+    def set_aside_scores(self) -> None:
+        """Bring the store to today's format: its candidates wait to be scored again, and the old scores are kept."""
+        with self.transaction():
+            scored = {candidate.id: candidate for candidate in self.ranking()}
+            homes: dict[int, list[int]] = {number: [] for number in scored}
+            for island, number in self._db.execute("SELECT island, candidate FROM members").fetchall():
+                homes[number].append(island)
+            self.put("to score again", homes)
+            self.put(f"fitness in format {self.format}", {number: c.fitness for number, c in scored.items()})
+            self._db.execute("UPDATE measurements SET part = part || ' in format ' || ?", (self.format,))
+            self._db.execute("UPDATE candidates SET status = 'ready' WHERE status IN ('evaluated', 'scored')")
+            self._db.execute("DELETE FROM members")
+            self._db.execute(f"PRAGMA user_version = {FORMAT}")
+        self.format = FORMAT
 
     # Islands
 

@@ -3,11 +3,12 @@
 import ast
 import builtins
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from acqforge.sandbox.allowed import BUILTINS, HELPERS, PRELUDE
 from acqforge.sandbox.failure import CandidateError
 from acqforge.sandbox.policy import Compiled, advice, parse, restrict
+from acqforge.sandbox.shape import Shape, read
 
 INPUTS = {
     "mean": "the predicted value of each of the M points, from this task's results alone, shape (M,)",
@@ -42,6 +43,7 @@ class Signature:
     name: str  # of the function to call
     inputs: frozenset[str]  # keys of INPUTS
     paper: bool  # takes the paper's parameters, and returns a point or an index
+    shape: Shape = field(default_factory=Shape)  # of the prior behind the transfer inputs
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ def check(code: str, offered: Collection[str] = INPUTS) -> Signature:
 def analyze(code: str, offered: Collection[str] = INPUTS) -> Checked:
     tree = parse(code)
     function = _entry_point(tree)
-    signature, parameters = _read(function, offered)
+    signature, parameters = _read(function, offered, read(tree))
     compiled = restrict(tree)
     for name, line in compiled.free.items():
         if name not in _IN_SCOPE:
@@ -98,7 +100,7 @@ def _entry_point(tree: ast.Module) -> ast.FunctionDef:
     return max(functions.values(), key=merit)
 
 
-def _read(function: ast.FunctionDef, offered: Collection[str]) -> tuple[Signature, tuple[str, ...]]:
+def _read(function: ast.FunctionDef, offered: Collection[str], shape: Shape) -> tuple[Signature, tuple[str, ...]]:
     parameters = _parameters(function)
     paper = any(name in PAPER_INPUTS for name in parameters) and not any(name in INPUTS for name in parameters)
     available = [*PAPER_INPUTS, "beta"] if paper else [name for name in INPUTS if name in offered]
@@ -110,7 +112,7 @@ def _read(function: ast.FunctionDef, offered: Collection[str]) -> tuple[Signatur
     if function.args.posonlyargs:
         raise CandidateError.at("inputs", function.lineno, "inputs are passed by name; remove the /")
     inputs = PAPER_INPUTS.values() if paper else parameters
-    return Signature(function.name, frozenset(inputs), paper), parameters
+    return Signature(function.name, frozenset(inputs), paper, shape), parameters
 
 
 def _undefined(name: str, line: int, signature: Signature, offered: Collection[str]) -> CandidateError:

@@ -70,7 +70,7 @@ def test_a_campaign_makes_a_replays_choices(name, pooled, tmp_path, monkeypatch)
     [case] = Cases(task_problem).test()
     task, program = case.task, Program(find(name).code)
     pool = PoolModel(case.surrogate, task.points)
-    replays = replay(task, pool, program, program.signature.inputs, range(2), 10, stop_early=False)
+    replays = replay([(task, 0), (task, 1)], pool, program, program.signature, 10, stop_early=False)
     for seed, tried in enumerate(replays):
         points = task_problem.space.to_dicts(task.points[tried])
         campaign = Campaign(task_problem, name, seed, results=rows(points[:STARTS], lambda point: bowl(point, 0.45)))

@@ -34,7 +34,7 @@ SOURCES = [toys.task(number) for number in range(1, 7)]
 def tried(code, task, sources=SOURCES, seeds=range(6), trials=10, pool=None, **options):
     program = Program(builtins()[code].variants()[0] if code in builtins() else code)
     pool = pool or PoolModel(Surrogate([Source(source) for source in sources], task.groups), task.points)
-    return replay(task, pool, program, program.signature.inputs, seeds, trials, **options)
+    return replay([(task, seed) for seed in seeds], pool, program, program.signature, trials, **options)
 
 
 def area(code, sources, tasks=range(20, 32)):

@@ -22,7 +22,7 @@ from acqforge.agents.model import ModelError
 from acqforge.cli import main
 from acqforge.graph.store import Store
 
-QUICK = "samples = 4\nreplays = 4\nislands = 2\n"
+QUICK = "samples = 4\nreplays = 4\nislands = 2\ntuning = 1\n"
 
 
 @pytest.fixture
@@ -210,7 +210,7 @@ def test_what_would_corrupt_a_run_is_refused(files, tmp_path):
         table.write("0.31,0.77,0.2\n")
     with pytest.raises(InputError, match="have changed since the run began"):
         resume(run, models=toys.Scripted())
-    query(run.folder, "PRAGMA user_version = 2")
+    query(run.folder, "PRAGMA user_version = 3")
     with pytest.raises(InputError, match="Upgrade acqforge"):
         resume(run)
     assert (run.folder / "result.json").read_text() == before
