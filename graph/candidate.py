@@ -8,7 +8,8 @@ from typing import Literal
 Origin = Literal["model", "tuned", "human", "builtin"]
 
 # proposed → ready → evaluated → scored, unless it turns out failed, a duplicate, or rejected by a reviewer.
-Status = Literal["proposed", "ready", "evaluated", "scored", "failed", "duplicate", "rejected"]
+# A committee is convened at the end: it is measured, but stays out of the ranking and the islands.
+Status = Literal["proposed", "ready", "evaluated", "scored", "failed", "duplicate", "rejected", "convened"]
 
 
 @dataclass(frozen=True)

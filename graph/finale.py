@@ -9,6 +9,7 @@ import numpy as np
 import structlog
 
 from acqforge.evals.guard import LEVEL, Ruling, judge
+from acqforge.graph import committee
 from acqforge.graph.candidate import Candidate
 from acqforge.graph.racing import advantage
 from acqforge.graph.run import SEED_ID, Run, State
@@ -18,6 +19,8 @@ log = structlog.get_logger()
 
 TOP_SHARE = 0.2
 LONGEST_SHORTLIST = 50  # with racing; the more that are validated, the more the best of them owes to luck
+LUCK = 0.25  # of fitness: about what the best of a shortlist gains by chance on a few tasks
+COMMITTEE_SLOT = 600_000  # after the tuner's
 
 
 def eligible(run: Run, limit: int = -1) -> list[Candidate]:
@@ -27,7 +30,7 @@ def eligible(run: Run, limit: int = -1) -> list[Candidate]:
 
 
 def pick_finalist(state: State, run: Run) -> State:
-    """The best on validation among the top fifth in training."""
+    """The best on validation among the top fifth in training, or a committee of the best few."""
     dict(run.measure([run.store.candidate(SEED_ID)], "validation"))
     while ranking := eligible(run):
         shortlist = ranking[: math.ceil(TOP_SHARE * len(ranking))]
@@ -41,9 +44,36 @@ def pick_finalist(state: State, run: Run) -> State:
                 fitness[candidate.id] = advantage(run, summary, "validation")
         if len(fitness) == len(shortlist):  # else the top fifth has changed
             finalist = max(fitness, key=fitness.__getitem__)
+            if run.settings.committee:
+                finalist = _convene(run, state["step"], shortlist, fitness) or finalist
             log.info("finalist_picked", candidate=finalist, among=len(shortlist))
             return {"finalist": finalist}
     return {"finalist": None}
+
+
+def _convene(run: Run, step: int, shortlist: list[Candidate], validated: dict[int, float]) -> int | None:
+    """A committee of the shortlist's best over training and validation, unless it is clearly worse than one of them."""
+    share = len(run.split.validation) / (len(run.split.validation) + len(run.split.train))
+    merit = {c.id: share * validated[c.id] + (1 - share) * (c.fitness or 0.0) for c in shortlist}
+    equals = [c for c in shortlist if merit[c.id] > max(merit.values()) - LUCK]
+    if not (members := committee.members(sorted(equals, key=lambda c: -merit[c.id]))):
+        return None
+    code, made = committee.code(members), run.store.candidates(step)
+    if not any(candidate.code == code for candidate in made):
+        author = f"a committee of candidates {', '.join(str(member.id) for member in members)}"
+        parents = [member.id for member in reversed(members)]
+        run.store.add(step, COMMITTEE_SLOT + len(made), "tuned", author, code, parents, "convened")
+    convened = next(candidate for candidate in run.store.candidates(step) if candidate.code == code)
+    if convened.status != "convened":
+        return None
+    for part in ("train", "validation"):
+        [(_, summary)] = run.measure([convened], part)
+        if isinstance(summary, CandidateError):
+            run.fail(convened, summary)
+            return None
+        if part == "train":
+            run.store.update(convened.id, fitness=advantage(run, summary, part), replays=summary["replays"])
+    return convened.id if advantage(run, summary, "validation") > max(validated.values()) - LUCK else None
 
 
 def finalize(state: State, run: Run) -> None:

@@ -29,7 +29,7 @@ from acqforge.tasks.problem import Problem
 Part = Literal["heat", "train", "validation", "guard", "test"]
 
 SEED_ID = 1  # the seed is the first candidate
-TRAINING_POINTS = 250_000  # replays × points for one candidate: about a second of one core
+TRAINING_POINTS = 500_000  # replays × points for one candidate: about a second of one core
 TRAINING_REPLAYS = (8, 256)
 
 

@@ -30,6 +30,7 @@ PAPER_RECIPE = {
     "skip_duplicates": False,
     "racing": False,
     "tuning": 0,
+    "committee": False,
     "guard": False,
     "overlap": False,
 }
@@ -66,6 +67,7 @@ class Settings(BaseModel):
     skip_duplicates: bool = True
     racing: bool = True
     tuning: int = Field(4, ge=0, le=1000)  # rounds of trials, each time that the leader's numbers are tuned
+    committee: bool = True
     guard: bool = True
     overlap: bool = True  # a server writes the next step's candidates while this step's are replayed
 

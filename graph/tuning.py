@@ -18,6 +18,7 @@ log = structlog.get_logger()
 AUTHOR = "the tuner"
 SLOT = 500_000  # after a model's samples, and before a reviewer's functions
 STEPS = frozenset(2 * 3**power for power in range(20))  # ever rarer, since children inherit the tuned numbers
+LEADERS = 20  # the fittest of them that has any numbers is tuned
 PAIRS = 6  # of opposite trials in a round
 FRESH_SEEDS = (300_000, 900_000)  # past the first of training, and so clear of every part's
 
@@ -34,18 +35,20 @@ def tune_leader(run: Run, step: int) -> None:
     Each round of this evolution strategy replays its trials from starts of its own, and moves to a weighted mean of
     the better half. No single lucky trial is kept, and the result is scored on starts that played no part in it.
     """
-    [leader] = run.store.ranking(1)
-    knobs = Knobs(leader.code)
-    if not (run.settings.tuning and len(knobs)) or any(c.origin == "tuned" for c in run.store.candidates(step)):
+    if not run.settings.tuning or any(c.origin == "tuned" for c in run.store.candidates(step)):
         return
+    entrants = (c for c in run.store.ranking(LEADERS) if c.origin != "builtin" or c.author in run.settings.start_from)
+    if not (leader := next((candidate for candidate in entrants if Knobs(candidate.code)), None)):
+        return
+    knobs = Knobs(leader.code)
     rng, centre = run.rng("tuning", step), np.zeros(len(knobs))
     votes = np.log((PAIRS + 0.5) / np.arange(1, PAIRS + 1))
-    count = math.ceil(len(run.seeds("train")) / 2)
+    usual = run.seeds("train")
     for _ in range(run.settings.tuning):
         moves = rng.normal(size=(PAIRS, len(knobs)))
         trials = centre + np.vstack([moves, -moves])
-        first = run.seeds("train").start + int(rng.integers(*FRESH_SEEDS))
-        losses = _losses(run, [knobs.turned(trial) for trial in trials], range(first, first + count))
+        first = usual.start + int(rng.integers(*FRESH_SEEDS))
+        losses = _losses(run, [knobs.turned(trial) for trial in trials], range(first, first + len(usual)))
         centre = np.average(trials[np.argsort(losses, kind="stable")[:PAIRS]], axis=0, weights=votes)
     run.store.add(step, SLOT, "tuned", AUTHOR, knobs.turned(centre), [leader.id], "ready")
     log.info("tuned", step=step, parent=leader.id, numbers=len(knobs))

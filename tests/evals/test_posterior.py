@@ -6,7 +6,8 @@ import pytest
 from scipy import integrate, stats
 
 from acqforge.evals import posterior as module
-from acqforge.evals.kernel import Matern
+from acqforge.evals.focus import EVEN_SHARE, STRETCH, Focus
+from acqforge.evals.kernel import Matern, TabulatedMatern
 from acqforge.evals.measures import standardize
 from acqforge.evals.posterior import Posterior
 from acqforge.evals.prior import OFFSET_VARIANCE, Features, Hypothesis, Prior
@@ -97,3 +98,30 @@ def test_many_features_keep_their_main_directions():
     rows = np.empty((80, 80))
     Features(features).rows(np.arange(80), rows)
     assert np.allclose(rows, features.T @ features)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_focused_gp_is_that_of_the_sources_weighted_covariance(seed):
+    rng = np.random.default_rng(seed)
+    points, sources, n = rng.random((40, 2)), rng.normal(size=(7, 40)), 9
+    kernel, counts = Matern(points, np.array([0.3, 0.3])), rng.integers(1, 4, n)
+    values = standardize(sources[0, :n] + 0.5 * rng.normal(size=n))
+    prior = Prior([Hypothesis(1, {kernel: 0.1}, 0.02, lean=1)], np.zeros(40), Focus(sources, sources**2, 1.5, 2.0))
+    prediction = conditioned(prior, np.arange(n)[None], counts=counts).predict(values[None])
+
+    weights = np.mean((stats.zscore(sources[:, :n], axis=1) - values) ** 2, axis=1) ** -1.5
+    weights = (1 - EVEN_SHARE) * weights / weights.sum() + EVEN_SHARE / 7
+    centre = np.average(sources, axis=0, weights=weights)
+    covariance = 2.0 * (np.cov(sources.T, aweights=weights) + STRETCH * np.outer(centre, centre))
+    covariance += 0.1 * kernel(points) + OFFSET_VARIANCE
+    gain = np.linalg.solve(covariance[:n, :n] + np.diag(0.02 / counts), covariance[:n])
+    scale = np.sqrt(prediction.noise_variance[0] / 0.02)
+    assert prediction.mean[0] == pytest.approx(scale * centre + (values - scale * centre[:n]) @ gain, abs=1e-4)
+    variance = scale**2 * (np.diag(covariance) - np.sum(covariance[:n] * gain, axis=0))
+    assert prediction.std[0] ** 2 == pytest.approx(variance, abs=1e-4)
+
+
+def test_a_tabulated_kernel_has_the_same_rows():
+    points, indices, rows = np.random.default_rng(0).random((37, 3)), np.array([36, 0, 17]), np.empty((3, 37))
+    TabulatedMatern(points, np.ones(3)).rows(indices, rows)
+    assert np.allclose(rows, GPy.kern.Matern52(3).K(points[indices], points))

@@ -18,6 +18,7 @@ from acqforge.evals.sources import Source, source_values
 from acqforge.evals.splits import Cases
 from acqforge.evals.surrogate import PoolModel, Surrogate
 from acqforge.sandbox.program import Program
+from acqforge.sandbox.shape import FACTORS, LEAST, MOST, Shape, reshaped
 from acqforge.sandbox.signature import INPUTS
 from acqforge.tasks.errors import InputError
 from acqforge.tasks.task import Task
@@ -153,6 +154,13 @@ def test_one_source_helps_if_it_is_like_the_task_and_none_is_plain_ei():
 def test_useless_sources_are_let_go(spoil):
     spoiled = [replace(source, values=spoil(source.values)) for source in SOURCES]
     assert area("transfer", spoiled) < 1.15 * area("ei", SOURCES)
+
+
+@pytest.mark.parametrize("factor", FACTORS)
+def test_each_factor_of_the_prior_changes_choices_and_its_extremes_are_safe(factor):
+    code = builtins()["transfer"].code
+    low, high = (tried(reshaped(code, Shape(**{factor: value})), toys.task(0)) for value in (LEAST, MOST))
+    assert not np.array_equal(low, high)
 
 
 def test_a_large_source_is_predicted_well_between_its_points():

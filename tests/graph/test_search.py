@@ -82,6 +82,14 @@ def test_racing_gives_a_poor_candidate_fewer_replays(tmp_path):
     assert (poor.status, poor.replays, contender.replays) == ("scored", 3 * 4, 3 * 16)
 
 
+def test_racing_promotes_a_fifth_of_equals_and_no_candidate_leads_on_its_heat(tmp_path):
+    header = "def acquisition(transfer_mean, transfer_std, best):\n"
+    replies = [f"{header}    return ei(transfer_mean, {0.5 + n / 10} * transfer_std, best)" for n in range(20)]
+    scored = stored(search_among(tmp_path, replies, replays=16, skip_duplicates=False))
+    assert 4 <= sum(c.replays == 3 * 16 for c in scored) < 10
+    assert max(scored, key=lambda c: c.fitness).replays == 3 * 16
+
+
 def test_test_tasks_change_no_prompt_and_no_winner(finished, tmp_path):
     run, model = finished
     other, problem = Scripted(), replace(toys.problem(9), test=(toys.task(77), toys.task(78), toys.task(79)))

@@ -17,7 +17,7 @@ from acqforge.tasks.task import Task
 
 GRID = np.array(list(itertools.product(np.linspace(0, 1, 9), repeat=2)))
 SPACE = Space((Numeric("x", 0, 1), Numeric("y", 0, 1)))
-QUICK = {"samples": 4, "replays": 4, "workers": 1, "tuning": 0}
+QUICK = {"samples": 4, "replays": 4, "workers": 1, "tuning": 0, "committee": False}
 
 
 def bowl(number, points=GRID):

@@ -1,0 +1,44 @@
+"""One function made of the best few. Each owes its place partly to luck, and their vote averages that out."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+
+from acqforge.agents import source
+from acqforge.graph.candidate import Candidate
+from acqforge.sandbox.shape import declaration, reshaped
+from acqforge.sandbox.signature import INPUTS, check
+
+SIZES = range(3, 6)
+VOTE = """def acquisition({inputs}):
+    # Each member ranks the points, and the lowest product of ranks wins.
+    votes = [
+{calls}    ]
+    costs = [-1.0 * np.ravel(scores) for scores in votes]
+    return -sum(np.log1p(np.searchsorted(np.sort(cost), cost)) for cost in costs)
+"""
+
+
+def members(ranking: Sequence[Candidate]) -> list[Candidate]:
+    """The first few that are a lone function giving scores, so that no names can clash; or none."""
+
+    def lone(code: str) -> bool:
+        tree = ast.parse(code)
+        return len(tree.body) == 1 + bool(declaration(tree)) and not check(code).paper
+
+    found = [candidate for candidate in ranking if lone(candidate.code)][: SIZES[-1]]
+    return found if len(found) in SIZES else []
+
+
+def code(committee: Sequence[Candidate]) -> str:
+    """They share one prior, which has the first one's shape."""
+    wanted = {f"candidate_{member.id}": check(member.code).inputs for member in committee}
+    functions = [source.bare(member.code, name=name) for name, member in zip(wanted, committee, strict=True)]
+    calls = [f"        {name}({_listed(inputs, '{0}={0}')}),\n" for name, inputs in wanted.items()]
+    vote = VOTE.format(inputs=_listed(frozenset().union(*wanted.values()), "{}"), calls="".join(calls))
+    return reshaped("\n\n\n".join([*functions, vote]), check(committee[0].code).shape)
+
+
+def _listed(inputs: frozenset[str], form: str) -> str:
+    return ", ".join(form.format(name) for name in INPUTS if name in inputs)
