@@ -12,7 +12,7 @@ from typing import Any
 from acqforge.evals.comparison import Tuner, measure, reporting_seeds
 from acqforge.evals.executor import Executor
 from acqforge.evals.library import Function
-from acqforge.evals.splits import Case, Cases, replayable
+from acqforge.evals.splits import Case, Cases
 from acqforge.evals.verdict import Contrast, caveat
 from acqforge.functions import find, signature_on
 from acqforge.sandbox.failure import CandidateError
@@ -46,11 +46,12 @@ def compare(
     runs = {name: result for name, function in named.items() if (result := _run_behind(function))}
     for name, function in named.items():
         _require_sources(function, signature_on(function, problem).inputs, cases)
+        if leave_one_out and function.found_on == problem.name:
+            raise InputError(f"{name} was found on these sources, which would flatter it. Drop --leave-one-out.")
         if name in runs:
             _require_unseen(name, runs[name], problem, cases)
 
-    sources = problem.sources if leave_one_out else maker.known
-    tuning_cases = maker.of(list(filter(replayable, sources)), sources)
+    tuning_cases = maker.among(problem.sources if leave_one_out else maker.known)
     replay_seeds = range(seeds) if seeds else reporting_seeds(cases)
     methods = {}
     with Executor(workers, ray) as executor:

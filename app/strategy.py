@@ -73,9 +73,8 @@ class Strategy:
             return self._function.code
         from acqforge.evals.comparison import Tuner
         from acqforge.evals.executor import Executor
-        from acqforge.evals.splits import Cases, replayable
+        from acqforge.evals.splits import Cases
 
-        sources = self._problem.sources
-        cases = Cases(self._problem).of(list(filter(replayable, sources)), sources)
+        cases = Cases(self._problem).among(self._problem.sources)
         with Executor() as executor:
             return Tuner(executor, self._function, cases, self._problem.trials).code()

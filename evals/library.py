@@ -1,4 +1,4 @@
-"""The built-in functions, whose code stands in `functions.toml`."""
+"""The built-in functions: those in `functions.toml`, and in `found.toml` the winners of our searches."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ class Function:
     about: str = ""
     constants: tuple[float, ...] = ()  # if any, the values to try for CONSTANT in the code, the usual one first
     builtin: bool = False  # only built-ins may run outside the sandbox
+    found_on: str = ""  # the problem whose sources a search of ours used to find it
 
     def variants(self) -> list[str]:
         """The runnable code for each constant, or just the code."""
@@ -25,8 +26,9 @@ class Function:
 
 @cache
 def builtins() -> dict[str, Function]:
-    entries = tomllib.loads(files("acqforge.evals").joinpath("functions.toml").read_text("utf-8"))
+    folder = files("acqforge.evals")
+    entries = [tomllib.loads((folder / name).read_text("utf-8")) for name in ("functions.toml", "found.toml")]
     return {
-        name: Function(name, entry["code"], entry["about"], tuple(entry.get("constants", ())), builtin=True)
-        for name, entry in entries.items()
+        name: Function(name, e["code"], e["about"], tuple(e.get("constants", ())), True, e.get("problem", ""))
+        for name, e in (entries[0] | entries[1]).items()
     }

@@ -37,6 +37,17 @@ def regret(task: Task, tried: Indices) -> Array:
     return (best - optimum) / (span or 1.0)
 
 
+def reaches(tried: Array, chosen: Array) -> Array:
+    """How much a function explores: the distance from each trial's choice to the nearest point tried before it.
+
+    `tried` is replays × (starts + trials) × d, `chosen` is replays × trials × d, and the result replays × trials.
+    """
+    lengths = np.vecdot(chosen, chosen)[:, :, None] + np.vecdot(tried, tried)[:, None]
+    squared = lengths - 2 * chosen @ tried.swapaxes(1, 2)
+    earlier = np.tri(*squared.shape[1:], k=STARTS - 1, dtype=bool)
+    return np.sqrt(np.abs(squared.min(axis=2, where=earlier, initial=np.inf)))
+
+
 def regret_area(curves: Array) -> Array:
     """The mean regret over the trials."""
     return curves[..., 1:].mean(axis=-1)

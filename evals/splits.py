@@ -66,6 +66,10 @@ class Cases:
             cases.append(Case(task, surrogates[key]))
         return tuple(cases)
 
+    def among(self, sources: Sequence[Task]) -> tuple[Case, ...]:
+        """Each of `sources` that can be replayed, with the others as its sources."""
+        return self.of(list(filter(replayable, sources)), sources)
+
     @cached_property
     def test_tasks(self) -> list[Task]:
         """The problem's test tasks, or else a quarter of its sources.

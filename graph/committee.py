@@ -11,12 +11,17 @@ from acqforge.sandbox.shape import declaration, reshaped
 from acqforge.sandbox.signature import INPUTS, check
 
 SIZES = range(3, 6)
-VOTE = """def acquisition({inputs}):
+VOTE = """def votes(member, **inputs):
+    # A member may change its inputs, so it gets copies.
+    costs = -1.0 * np.ravel(member(**{{name: 1.0 * inputs[name] for name in inputs}}))
+    return -np.log1p(np.searchsorted(np.sort(costs), costs))
+
+
+def acquisition({inputs}):
     # Each member ranks the points, and the lowest product of ranks wins.
-    votes = [
-{calls}    ]
-    costs = [-1.0 * np.ravel(scores) for scores in votes]
-    return -sum(np.log1p(np.searchsorted(np.sort(cost), cost)) for cost in costs)
+    return (
+        {calls}
+    )
 """
 
 
@@ -35,8 +40,8 @@ def code(committee: Sequence[Candidate]) -> str:
     """They share one prior, which has the first one's shape."""
     wanted = {f"candidate_{member.id}": check(member.code).inputs for member in committee}
     functions = [source.bare(member.code, name=name) for name, member in zip(wanted, committee, strict=True)]
-    calls = [f"        {name}({_listed(inputs, '{0}={0}')}),\n" for name, inputs in wanted.items()]
-    vote = VOTE.format(inputs=_listed(frozenset().union(*wanted.values()), "{}"), calls="".join(calls))
+    calls = [f"votes({name}, {_listed(inputs, '{0}={0}')})" for name, inputs in wanted.items()]
+    vote = VOTE.format(inputs=_listed(frozenset().union(*wanted.values()), "{}"), calls="\n        + ".join(calls))
     return reshaped("\n\n\n".join([*functions, vote]), check(committee[0].code).shape)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from acqforge.evals.chooser import Chooser
 from acqforge.evals.executor import Job
 from acqforge.evals.library import builtins
-from acqforge.evals.measures import STARTS
+from acqforge.evals.measures import STARTS, reaches
 from acqforge.evals.splits import Case
 from acqforge.evals.surrogate import PoolModel
 from acqforge.graph.candidate import Candidate
@@ -79,7 +79,7 @@ def _phases(task: Task, tried: Indices, chosen: dict[str, Indices]) -> list[dict
     """Early, midway and late: how often the two differ, and how good and how bold their choices are."""
     ordered = np.sort(task.values)
     ranks = {who: np.searchsorted(ordered, task.values[choices]) + 1 for who, choices in chosen.items()}
-    reaches = {who: _reaches(task.points[tried], task.points[choices]) for who, choices in chosen.items()}
+    distances = {who: reaches(task.points[tried], task.points[choices]) for who, choices in chosen.items()}
     differ = chosen["own"] != chosen["ei"]
     trials = np.arange(differ.shape[1])
     return [
@@ -89,20 +89,10 @@ def _phases(task: Task, tried: Indices, chosen: dict[str, Indices]) -> list[dict
             "choices": differ[:, phase].size,
             "different": int(differ[:, phase].sum()),
             "rank": {who: float(np.median(ranks[who][:, phase])) for who in chosen},
-            "reach": {who: float(reaches[who][:, phase].mean()) for who in chosen},
+            "reach": {who: float(distances[who][:, phase].mean()) for who in chosen},
         }
         for phase in np.array_split(trials, min(PHASES, len(trials)))
     ]
-
-
-def _reaches(tried: Array, chosen: Array) -> Array:
-    """The distance from each trial's choice to the nearest point tried before it: replays × trials."""
-    return np.column_stack(
-        [
-            np.linalg.norm(tried[:, : STARTS + trial] - chosen[:, trial, None], axis=-1).min(axis=1)
-            for trial in range(chosen.shape[1])
-        ]
-    )
 
 
 def _point(problem: Problem, task: Task, index: int) -> dict[str, Any]:

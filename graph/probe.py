@@ -8,12 +8,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from acqforge.evals.executor import Job
-from acqforge.evals.measures import STARTS
+from acqforge.evals.measures import STARTS, reaches
 from acqforge.evals.splits import Case
 from acqforge.graph.candidate import Candidate
 from acqforge.graph.run import Run
 from acqforge.sandbox.failure import CandidateError
-from acqforge.tasks.task import Array, Indices
+from acqforge.tasks.task import Indices
 
 REPLAYS = 4
 
@@ -42,12 +42,5 @@ def probe(run: Run, candidates: Sequence[Candidate]) -> None:
 
 
 def _reach(cases: Sequence[Case], tried: Sequence[Indices]) -> float:
-    """How much a function explores: the mean distance from each choice to the nearest earlier point."""
-
-    def nearest(points: Array) -> float:
-        lengths = np.sum(points * points, axis=-1)
-        squared = lengths[:, :, None] + lengths[:, None] - 2 * points @ points.swapaxes(1, 2)
-        earlier = np.tri(points.shape[1], k=-1, dtype=bool)
-        return np.sqrt(np.abs(squared.min(axis=2, where=earlier, initial=np.inf)[:, STARTS:])).mean()
-
-    return float(np.mean([nearest(case.task.points[rows]) for case, rows in zip(cases, tried, strict=True)]))
+    points = [case.task.points[rows] for case, rows in zip(cases, tried, strict=True)]
+    return float(np.mean([reaches(own, own[:, STARTS:]) for own in points]))

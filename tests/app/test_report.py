@@ -96,7 +96,7 @@ def test_the_verdict_comes_first_and_the_rest_in_order(finished, store, tmp_path
 
 def test_a_returned_seed_is_called_a_builtin_and_the_finalist_unproven(store, tmp_path):
     finalist, text = store.get("decision")["finalist"], text_of(tmp_path)
-    assert "best.py holds transfer (built-in seed) It is built into acqforge: no model wrote it" in text
+    assert "best.py holds transfer (built-in seed) It is built into acqforge: this search did not find it" in text
     assert f"The finalist is candidate {finalist} unproven" in text
     assert f"Ancestry of candidate {finalist}" in text
     assert f"times with candidate {finalist} (unproven finalist)" in text

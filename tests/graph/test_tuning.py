@@ -70,7 +70,7 @@ def test_a_committee_takes_the_lowest_product_of_ranks_under_the_first_members_p
     ranking = [
         member(7, SHAPED),
         member(8, "def helper(x):\n    return x\n\ndef acquisition(std):\n    return helper(std)"),
-        member(9, "def acquisition(std, power=2):\n    return (std**power)[:, None]"),
+        member(9, "def acquisition(mean, std, power=2):\n    mean *= 0\n    return (std**power)[:, None]"),
         member(10, builtins()["paper-ei"].code),
         member(11, "def acquisition(best, mean):\n    return mean < best"),
     ]
