@@ -44,12 +44,13 @@ def mend(code: str, offered: Sequence[str]) -> str:
         _unused_lines,
         partial(_signature, offered=offered),
     ]
+    tree = source.try_parse(code)
     for fix in fixes:
-        tree = source.try_parse(code)
         if tree is None or not source.functions(tree):
             break
         fixed = _apply(code, list(fix(tree, code))).lstrip("\n")
-        code = fixed if source.try_parse(fixed) else code
+        if fixed != code and (parsed := source.try_parse(fixed)):
+            code, tree = fixed, parsed
     return code
 
 
@@ -165,7 +166,8 @@ def _signature(tree: ast.Module, code: str, offered: Sequence[str]) -> Iterator[
         outer = {each for node in others.body for each in source.defined_by(node)}
         inputs = [each for each in INPUTS if each in given or (each in offered and each not in outer)]
         extra = [each for each in given if each not in INPUTS]
-        kept = [each for each in inputs + extra if _is_read_first(each, main.body)]
+        named = source.names(main) | source.names(main, ast.Store)
+        kept = [each for each in inputs + extra if each in named and _is_read_first(each, main.body)]
         if {*kept} == {*given} and name == main.name:
             return
         written = [f"{each}={ast.unparse(defaults[each])}" if each in {*extra} & {*defaults} else each for each in kept]

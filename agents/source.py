@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Collection
+from functools import lru_cache
 
 from acqforge.sandbox.failure import CandidateError
 from acqforge.sandbox.policy import parse
@@ -49,6 +50,7 @@ def main_function(among: Collection[ast.FunctionDef]) -> ast.FunctionDef:
     )
 
 
+@lru_cache(16)  # every reply is compared with the same parents
 def bare(code: str, *, name: str = "acquisition", docstring: str | None = None) -> str:
     """The code without comments, docstrings or the prior's shape, as prompts show it. Its main function gets `name`."""
     tree = try_parse(code)

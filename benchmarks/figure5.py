@@ -13,6 +13,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 from acqforge import compare
+from acqforge.evals.library import builtins
 
 PANELS = {"branin": "Branin", "goldstein-price": "Goldstein-Price", "icf": "Implosion (our reduced model, not LILAC)"}
 STYLES = [("#0072B2", "-"), ("#56B4E9", "--"), ("#D55E00", "-"), ("#009E73", "-")]
@@ -29,6 +30,7 @@ def main() -> None:
     for axes, (problem, title) in zip(panels, PANELS.items(), strict=True):
         labels = {"ei": "EI", "ucb": "UCB", f"paper-{problem}": "the paper's printed function"}
         labels |= {"transfer": "transfer (built in; sees the sources)"}
+        labels |= {name: "our search's winner" for name, own in builtins().items() if own.found_on == problem}
         labels |= {run: f"run {Path(run).name}" for run, own in found_for.items() if own == problem}
         methods = compare(problem, list(labels), seeds=10)["methods"]
         for number, (name, summary) in enumerate(methods.items()):
@@ -42,7 +44,7 @@ def main() -> None:
         axes.spines[["top", "right"]].set_visible(False)
     panels[0].set_ylabel("regret, as a share of the task's range")
     named = {label: line for axes in panels for line, label in zip(*axes.get_legend_handles_labels(), strict=True)}
-    figure.legend(named.values(), named.keys(), loc="outside lower center", ncols=4, frameon=False)
+    figure.legend(named.values(), named.keys(), loc="outside lower center", ncols=5, frameon=False)
     figure.savefig(args.out, dpi=100)
 
 

@@ -34,7 +34,7 @@ def main() -> None:
 
         seed = areas()
         copies = np.array([areas(noise=0.05, copy=copy) for copy in range(COPIES)])
-        weaker = {share: areas(share) for share in (0.2, 0.3, 0.4)}
+        weaker = {share: areas(share) for share in (0.1, 0.15, 0.2)}
     draws = [np.split(rng.permutation(len(cases))[: 2 * GUARD_TASKS], 2) for _ in range(RUNS)]
     fooled = [judge(copies[copies[:, pick].mean(axis=1).argmin(), guard], seed[guard]).passed for pick, guard in draws]
     print(f"The best of {COPIES} noisy copies passes in {np.mean(fooled):.1%} of runs")

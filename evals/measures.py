@@ -44,7 +44,7 @@ def reaches(tried: Array, chosen: Array) -> Array:
     """
     lengths = np.vecdot(chosen, chosen)[:, :, None] + np.vecdot(tried, tried)[:, None]
     squared = lengths - 2 * chosen @ tried.swapaxes(1, 2)
-    earlier = np.tri(*squared.shape[1:], k=STARTS - 1, dtype=bool)
+    earlier = np.tri(chosen.shape[1], tried.shape[1], k=STARTS - 1, dtype=bool)
     return np.sqrt(np.abs(squared.min(axis=2, where=earlier, initial=np.inf)))
 
 

@@ -44,7 +44,7 @@ def pick_finalist(state: State, run: Run) -> State:
                 fitness[candidate.id] = advantage(run, summary, "validation")
         if len(fitness) == len(shortlist):  # else the top fifth has changed
             finalist = max(fitness, key=fitness.__getitem__)
-            if run.settings.committee:
+            if run.settings.committee and (run.split.guard or not run.settings.guard):  # else it could not win
                 finalist = _convene(run, state["step"], shortlist, fitness) or finalist
             log.info("finalist_picked", candidate=finalist, among=len(shortlist))
             return {"finalist": finalist}
