@@ -27,6 +27,7 @@ lock: install
 
 $(LINKED): pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	rm -rf build/__editable__.acqforge-*
 	$(PIP) --editable '.[dev]' --config-settings editable_mode=strict
 	rm -f .venv/linked-*
 	touch $@
