@@ -30,14 +30,9 @@ class Asker:
             self._store.put(f"prompt {name}", vars(prompt), step)
 
     def start(self, role: Role, step: int, name: str) -> None:
-        """Have the replies collected in the background, after those of that name's step before."""
-        if (step, name) in self._under_way:
-            return
-        before = self._under_way.get((step - 1, name))
+        """Have the replies collected in the background."""
 
         def collect() -> None:
-            if before:
-                before.result()  # or the server would get twice the requests at a time
             with closing(Store(self._folder)) as store:  # a connection's transactions are not for two threads
                 self._collect(store, role, step, name)
 

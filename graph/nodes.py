@@ -52,28 +52,19 @@ def generate(state: State, run: Run) -> None:
     parents = store.get("parents", step)["parents"]
     codes = _pose(run, step, parents)
     replies = run.asker.replies("generate", step, "generate")
-    look_ahead(state, run, 1)
+    # To keep a server busy, the next step's parents are drawn before this step is scored, which keeps the
+    # run repeatable. The first step is always waited for, or two steps would see only built-ins.
+    if step > 1 and run.overlaps("generate"):
+        store.put("parents drawn ahead", ahead := _draw(run, step + 1), step + 1)
+        _pose(run, step + 1, ahead["parents"])
+        if run.budget_left(state):
+            run.asker.start("generate", step + 1, "generate")
     with store.transaction():
         for slot, (model, reply) in replies.items():
             try:
                 store.add(step, slot, "model", model, extract(reply, codes), parents, "proposed")
             except NoFunction as error:
                 store.add(step, slot, "model", model, "", parents, "failed", error.cause, error.message)
-
-
-def look_ahead(state: State, run: Run, steps: int) -> None:
-    """Keep a server busy with a later step. Its parents are drawn now, which keeps the run repeatable.
-
-    The first step is always waited for, or two steps would see only built-ins.
-    """
-    if state["step"] > 1 and run.overlaps("generate"):
-        step = state["step"] + steps
-        run.store.put(
-            "parents drawn ahead", ahead := run.store.get("parents drawn ahead", step) or _draw(run, step), step
-        )
-        _pose(run, step, ahead["parents"])
-        if run.budget_left(state | {"step": step - 1}):
-            run.asker.start("generate", step, "generate")
 
 
 def critique(state: State, run: Run) -> None:

@@ -10,7 +10,6 @@ import structlog
 from acqforge.evals.comparison import Performance
 from acqforge.evals.executor import Job
 from acqforge.graph.knobs import Knobs
-from acqforge.graph.nodes import look_ahead
 from acqforge.graph.run import Run, State
 from acqforge.sandbox.failure import CandidateError
 
@@ -26,8 +25,7 @@ FRESH_SEEDS = (300_000, 900_000)  # past the first of training, and so clear of 
 
 def tune(state: State, run: Run) -> None:
     """In steps 2, 6, 18 and so on, once a model has written something that works."""
-    if run.settings.tuning and state["step"] in STEPS and not state["stop"] and run.store.counts()["scored"]:
-        look_ahead(state, run, 2)  # tuning takes longer than a step's replays
+    if state["step"] in STEPS and not state["stop"] and run.store.counts()["scored"]:
         tune_leader(run, state["step"])
 
 
@@ -37,7 +35,7 @@ def tune_leader(run: Run, step: int) -> None:
     Each round of this evolution strategy replays its trials from starts of its own, and moves to a weighted mean of
     the better half. No single lucky trial is kept, and the result is scored on starts that played no part in it.
     """
-    if any(c.origin == "tuned" for c in run.store.candidates(step)):
+    if not run.settings.tuning or any(c.origin == "tuned" for c in run.store.candidates(step)):
         return
     entrants = (c for c in run.store.ranking(LEADERS) if c.origin != "builtin" or c.author in run.settings.start_from)
     if not (leader := next((candidate for candidate in entrants if Knobs(candidate.code)), None)):
