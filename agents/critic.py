@@ -28,15 +28,12 @@ _MEANT = {
 # What a line may do besides giving its value.
 _EFFECT = re.compile(r"random|rng|rvs|out=|:=|next\(|\.(pop|sort|fill|put|at)\(")
 
-_Position = tuple[int, int]  # line from 1, and column in bytes, as `ast` counts
-_Edit = tuple[_Position, _Position, str]
-
 
 def mend(code: str, offered: Sequence[str]) -> str:
     """Apply the fixes that cannot change what the author meant. Comments and layout stay."""
     if "\r" in code:
         code = io.StringIO(code, newline=None).read()
-    fixes: list[Callable[[ast.Module, str], Iterator[_Edit]]]
+    fixes: list[Callable[[ast.Module, str], Iterator[source.Edit]]]
     fixes = [
         _redundant_imports,
         _misnamed,
@@ -48,7 +45,7 @@ def mend(code: str, offered: Sequence[str]) -> str:
     for fix in fixes:
         if tree is None or not source.functions(tree):
             break
-        fixed = _apply(code, list(fix(tree, code))).lstrip("\n")
+        fixed = source.edited(code, list(fix(tree, code))).lstrip("\n")
         if fixed != code and (parsed := source.try_parse(fixed)):
             code, tree = fixed, parsed
     return code
@@ -64,17 +61,6 @@ def repair_prompt(broken: Sequence[tuple[str, str]], *, offered: Sequence[str], 
     )
 
 
-def _apply(code: str, edits: Sequence[_Edit]) -> str:
-    lines = code.encode().split(b"\n")
-    for (first, start), (last, end), text in sorted(edits, reverse=True):
-        lines[first - 1 : last] = [lines[first - 1][:start] + text.encode() + lines[last - 1][end:]]
-    return b"\n".join(lines).decode()
-
-
-def _replace(node: ast.expr, text: str) -> _Edit:
-    return (node.lineno, node.col_offset), (node.end_lineno or 0, node.end_col_offset or 0), text
-
-
 def _bound(tree: ast.AST) -> set[str]:
     """Every name that the code gives a meaning of its own, in any scope."""
     names = source.names(tree, ast.Store)
@@ -87,7 +73,7 @@ def _bound(tree: ast.AST) -> set[str]:
     return names
 
 
-def _redundant_imports(tree: ast.Module, code: str) -> Iterator[_Edit]:
+def _redundant_imports(tree: ast.Module, code: str) -> Iterator[source.Edit]:
     lines = code.split("\n")
     for node in ast.walk(tree):
         if isinstance(node, ast.Import | ast.ImportFrom) and node.lineno < len(lines):
@@ -97,17 +83,17 @@ def _redundant_imports(tree: ast.Module, code: str) -> Iterator[_Edit]:
                 yield (node.lineno, 0), (node.lineno + 1, 0), ""
 
 
-def _misnamed(tree: ast.Module, code: str) -> Iterator[_Edit]:
+def _misnamed(tree: ast.Module, code: str) -> Iterator[source.Edit]:
     bound = _bound(tree)
     for node in ast.walk(tree):
         match node:
             case ast.Name(name) if name in _MEANT and name not in bound:
-                yield _replace(node, _MEANT[name])
+                yield source.replacing(node, _MEANT[name])
             case ast.Attribute(ast.Name("np"), name) if f"np.{name}" in _MEANT and "np" not in bound:
-                yield _replace(node, _MEANT[f"np.{name}"])
+                yield source.replacing(node, _MEANT[f"np.{name}"])
 
 
-def _shadowed_helpers(tree: ast.Module, code: str) -> Iterator[_Edit]:
+def _shadowed_helpers(tree: ast.Module, code: str) -> Iterator[source.Edit]:
     """`ei = ei(...)` can never run in a function, so the variable gets another name."""
     taken = _bound(tree)
     for function in source.functions(tree):
@@ -115,10 +101,10 @@ def _shadowed_helpers(tree: ast.Module, code: str) -> Iterator[_Edit]:
         for helper in source.names(function, ast.Store).intersection(HELPERS) - {*source.parameters(function)}:
             uses = [node for node in ast.walk(function) if isinstance(node, ast.Name) and node.id == helper]
             if _is_read_first(helper, function.body) and f"{helper}_value" not in taken and called & {*uses}:
-                yield from (_replace(node, f"{helper}_value") for node in uses if node not in called)
+                yield from (source.replacing(node, f"{helper}_value") for node in uses if node not in called)
 
 
-def _unused_lines(tree: ast.Module, code: str) -> Iterator[_Edit]:
+def _unused_lines(tree: ast.Module, code: str) -> Iterator[source.Edit]:
     """Assignments that nothing reads, which would only have inputs computed in vain."""
     main = source.main_function(source.functions(tree))
     lazy = (ast.Lambda, ast.FunctionDef, ast.GeneratorExp, ast.Global)  # these may read a variable later
@@ -151,7 +137,7 @@ def _is_read_first(name: str, statements: Sequence[ast.stmt]) -> bool:
     return False
 
 
-def _signature(tree: ast.Module, code: str, offered: Sequence[str]) -> Iterator[_Edit]:
+def _signature(tree: ast.Module, code: str, offered: Sequence[str]) -> Iterator[source.Edit]:
     """Name the main function `acquisition`, and have it take just the inputs that it reads."""
     main = source.main_function(source.functions(tree))
     others = ast.Module([node for node in tree.body if node is not main], [])
@@ -175,7 +161,7 @@ def _signature(tree: ast.Module, code: str, offered: Sequence[str]) -> Iterator[
     yield (main.lineno, 0), _end_of_header(code, main), f"def {name}({arguments}):"
 
 
-def _end_of_header(code: str, function: ast.FunctionDef) -> _Position:
+def _end_of_header(code: str, function: ast.FunctionDef) -> source.Position:
     depth = 0
     for token in tokenize.generate_tokens(io.StringIO(code).readline):
         if token.type == tokenize.OP and token.start[0] >= function.lineno:

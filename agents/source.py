@@ -1,7 +1,7 @@
 """Reading candidates' source code, which may be broken."""
 
 import ast
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 from acqforge.sandbox.failure import CandidateError
@@ -9,12 +9,26 @@ from acqforge.sandbox.policy import parse
 from acqforge.sandbox.shape import declaration
 from acqforge.sandbox.signature import INPUTS, PAPER_INPUTS
 
+Position = tuple[int, int]  # line from 1, and column in bytes, as `ast` counts
+Edit = tuple[Position, Position, str]
+
 
 def try_parse(code: str) -> ast.Module | None:
     try:
         return parse(code)
     except CandidateError:
         return None
+
+
+def edited(code: str, edits: Iterable[Edit]) -> str:
+    lines = code.encode().split(b"\n")
+    for (first, start), (last, end), text in sorted(edits, reverse=True):
+        lines[first - 1 : last] = [lines[first - 1][:start] + text.encode() + lines[last - 1][end:]]
+    return b"\n".join(lines).decode()
+
+
+def replacing(node: ast.expr, text: str) -> Edit:
+    return (node.lineno, node.col_offset), (node.end_lineno or 0, node.end_col_offset or 0), text
 
 
 def functions(tree: ast.Module) -> list[ast.FunctionDef]:

@@ -55,7 +55,8 @@ def _convene(run: Run, step: int, shortlist: list[Candidate], validated: dict[in
     """A committee of the shortlist's best over training and validation, unless it is clearly worse than one of them."""
     share = len(run.split.validation) / (len(run.split.validation) + len(run.split.train))
     merit = {c.id: share * validated[c.id] + (1 - share) * (c.fitness or 0.0) for c in shortlist}
-    equals = [c for c in shortlist if merit[c.id] > max(merit.values()) - LUCK]
+    bar = max(merit.values()) - LUCK
+    equals = [c for c in shortlist if merit[c.id] > bar]
     if not (members := committee.members(sorted(equals, key=lambda c: -merit[c.id]))):
         return None
     code, made = committee.code(members), run.store.candidates(step)

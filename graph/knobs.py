@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from acqforge.agents import source
 from acqforge.sandbox import shape
 from acqforge.sandbox.signature import check
 from acqforge.tasks.task import Array
@@ -24,8 +25,7 @@ class Knobs:
     def __init__(self, code: str) -> None:
         self._code, signature = code, check(code)
         self._shape = vars(signature.shape) if signature.inputs & {"transfer_mean", "transfer_std"} else {}
-        functions = [node for node in ast.parse(code).body if isinstance(node, ast.FunctionDef)]
-        found = [constant for function in functions for constant in _constants(function)]
+        found = [constant for function in source.functions(ast.parse(code)) for constant in _constants(function)]
         self._constants = sorted(found, key=lambda node: (node.lineno, node.col_offset))[-MOST_CONSTANTS:]
 
     def __len__(self) -> int:
@@ -33,12 +33,12 @@ class Knobs:
 
     def turned(self, turns: Array) -> str:
         """The code with each number moved by that many of its usual steps, and rounded to two digits."""
-        lines = self._code.encode().split(b"\n")  # `ast` counts columns in bytes
         own, others = np.split(turns, [len(self._constants)])
-        for node, turn in reversed(list(zip(self._constants, own, strict=True))):
-            line, value = lines[node.lineno - 1], _rounded(np.exp(CONSTANT_STEP * turn) * node.value)
-            lines[node.lineno - 1] = line[: node.col_offset] + repr(value).encode() + line[node.end_col_offset :]
-        code = b"\n".join(lines).decode()
+        edits = [
+            source.replacing(node, repr(_rounded(np.exp(CONSTANT_STEP * turn) * node.value)))
+            for node, turn in zip(self._constants, own, strict=True)
+        ]
+        code = source.edited(self._code, edits)
         if not self._shape:
             return code
         factors = {

@@ -38,9 +38,11 @@ def tune_leader(run: Run, step: int) -> None:
     if not run.settings.tuning or any(c.origin == "tuned" for c in run.store.candidates(step)):
         return
     entrants = (c for c in run.store.ranking(LEADERS) if c.origin != "builtin" or c.author in run.settings.start_from)
-    if not (leader := next((candidate for candidate in entrants if Knobs(candidate.code)), None)):
+    for leader in entrants:
+        if knobs := Knobs(leader.code):
+            break
+    else:
         return
-    knobs = Knobs(leader.code)
     rng, centre = run.rng("tuning", step), np.zeros(len(knobs))
     votes = np.log((PAIRS + 0.5) / np.arange(1, PAIRS + 1))
     usual = run.seeds("train")
