@@ -53,12 +53,13 @@ def extract(reply: Reply, parents: Sequence[str]) -> str:
     Code with a syntax error is returned as it is, for the critic to repair. Unless it shapes the prior itself, it
     keeps the shape of the last parent.
     """
-    code = _proposal(reply, parents)
-    inherited = [each.text for each in _statements(parents[-1] if parents else "") if _is_shape(each)]
+    written = [list(_statements(parent)) for parent in parents]
+    code = _proposal(reply, parents, known={_essence(each) for parent in written for each in parent})
+    inherited = [each.text for parent in written[-1:] for each in parent if _is_shape(each)]
     return code if SHAPE in code else "\n\n\n".join([*inherited[-1:], code])
 
 
-def _proposal(reply: Reply, parents: Sequence[str]) -> str:
+def _proposal(reply: Reply, parents: Sequence[str], known: set[str]) -> str:
     answer = without_thoughts(reply.text)
     if answer is None or (reply.truncated and not answer.strip()):
         raise NoFunction("thinking", "the model ran out of tokens while thinking; raise max_tokens")
@@ -70,7 +71,6 @@ def _proposal(reply: Reply, parents: Sequence[str]) -> str:
         parts[-1] = _without_cut_function(parts[-1])
     statements = [statement for part in parts for statement in _statements(part)]
 
-    known = {_essence(each) for parent in parents for each in _statements(parent)}
     proposed = [each for each in statements if _is_function(each) and re.search(r"\breturn\b", each.text)]
     if new := [each for each in proposed if _essence(each) not in known]:
         return _assemble(new, statements)

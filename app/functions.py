@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from os import PathLike, fspath
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from acqforge.evals.library import Function, builtins
 from acqforge.sandbox.failure import CandidateError
 from acqforge.sandbox.signature import TRANSFER_INPUTS, Signature, check
 from acqforge.tasks.errors import InputError
+from acqforge.tasks.names import did_you_mean
 from acqforge.tasks.problem import Problem
 
 LARGEST_FILE = 1_000_000  # bytes; the sandbox's own limit on code is lower
@@ -25,9 +25,8 @@ def find(name: str | PathLike[str]) -> Function:
         if not path.is_file():
             raise InputError(f"{name} holds no best.py. Give a run's folder; if it was killed, resume it first.")
     elif not path.is_file():
-        close = difflib.get_close_matches(name.lower(), builtins(), n=1)
-        advice = f"Did you mean {close[0]}?" if close else f"The built-ins are {', '.join(builtins())}."
-        raise InputError(f"{name} is no built-in function, file or run's folder. {advice}")
+        advice = did_you_mean(name, builtins()) or f" The built-ins are {', '.join(builtins())}."
+        raise InputError(f"{name} is no built-in function, file or run's folder.{advice}")
     if path.stat().st_size > LARGEST_FILE:
         raise InputError(f"{path} is too large to be a function. Give a .py file or a run's folder.")
     try:

@@ -11,7 +11,7 @@ import structlog
 from acqforge.evals.guard import LEVEL, Ruling, judge
 from acqforge.graph import committee
 from acqforge.graph.candidate import Candidate
-from acqforge.graph.racing import advantage
+from acqforge.graph.racing import advantage, measure
 from acqforge.graph.run import SEED_ID, Run, State
 from acqforge.sandbox.failure import CandidateError
 
@@ -67,14 +67,12 @@ def _convene(run: Run, step: int, shortlist: list[Candidate], validated: dict[in
     convened = next(candidate for candidate in run.store.candidates(step) if candidate.code == code)
     if convened.status != "convened":
         return None
-    for part in ("train", "validation"):
-        [(_, summary)] = run.measure([convened], part)
-        if isinstance(summary, CandidateError):
-            run.fail(convened, summary)
-            return None
-        if part == "train":
-            run.store.update(convened.id, fitness=advantage(run, summary, part), replays=summary["replays"])
-    return convened.id if advantage(run, summary, "validation") > max(validated.values()) - LUCK else None
+    for trained in measure(run, [convened], "train"):
+        run.store.update(convened.id, fitness=advantage(run, trained, "train"), replays=trained["replays"])
+        for summary in measure(run, [convened], "validation"):
+            if advantage(run, summary, "validation") > max(validated.values()) - LUCK:
+                return convened.id
+    return None
 
 
 def finalize(state: State, run: Run) -> None:

@@ -29,7 +29,7 @@ def train(run: Run, step: int) -> None:
     if run.settings.racing:
         _race(run, step)
     else:
-        _measure(run, store.candidates(step, "ready"), "train")
+        measure(run, store.candidates(step, "ready"), "train")
     with store.transaction():  # all at once, so that a resumed race has the same entrants
         for candidate in store.candidates(step, "ready"):
             store.update(candidate.id, status="evaluated")
@@ -61,18 +61,18 @@ def _race(run: Run, step: int) -> None:
     So does any other whose heat beats every full measurement, so that no candidate leads on a few replays.
     """
     store = run.store
-    _measure(run, store.candidates(step, "ready"), "heat")
+    measure(run, store.candidates(step, "ready"), "heat")
     written = [(c, store.measurement(c.id, "heat")) for c in store.candidates(step) if c.origin == "model"]
     heats = {candidate.id: advantage(run, summary, "heat") for candidate, summary in written if summary}
     lead = max((leader.fitness or 0.0 for leader in store.ranking(1)), default=0.0)
     best = sorted(heats, key=lambda number: -heats[number])[: math.ceil(PROMOTED_SHARE * len(heats))]
     promoted = {number for number in best if heats[number] > lead / 2 - HEAT_MARGIN}
     entrants = [c for c in store.candidates(step, "ready") if c.id in promoted or c.id not in heats]
-    lead = max([lead, *(advantage(run, summary, "train") for summary in _measure(run, entrants, "train"))])
-    _measure(run, [c for c in store.candidates(step, "ready") if heats.get(c.id, lead) > lead], "train")
+    lead = max([lead, *(advantage(run, summary, "train") for summary in measure(run, entrants, "train"))])
+    measure(run, [c for c in store.candidates(step, "ready") if heats.get(c.id, lead) > lead], "train")
 
 
-def _measure(run: Run, candidates: Sequence[Candidate], part: Part) -> list[dict[str, Any]]:
+def measure(run: Run, candidates: Sequence[Candidate], part: Part) -> list[dict[str, Any]]:
     """The summaries of those that do not fail."""
     summaries = []
     for candidate, summary in run.measure(candidates, part):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from acqforge.agents.model import ROLES, Role, RoleSettings
 from acqforge.tasks.errors import InputError
+from acqforge.tasks.names import did_you_mean
 
 Gate = Literal["candidates", "best", "final"]
 
@@ -139,6 +139,5 @@ def _validate(values: Mapping[str, Any], origin: str) -> Settings:
         advice = f"{fault['msg']}."
         if fault["type"] == "extra_forbidden":
             known = list((RoleSettings if len(place) > 1 else Settings).model_fields)
-            close = difflib.get_close_matches(place[-1].lower(), known, n=1)
-            advice = "No such setting. " + (f"Did you mean {close[0]}?" if close else f"Use: {', '.join(known)}.")
+            advice = "No such setting." + (did_you_mean(place[-1], known) or f" Use: {', '.join(known)}.")
         raise InputError(f"{origin}: {'.'.join(place)}: {advice}") from None

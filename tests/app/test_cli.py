@@ -62,7 +62,7 @@ def test_a_function_that_fails_in_compare_exits_1(problem, tmp_path, capsys, bod
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("compare PROBLEM transfre", "Did you mean transfer?"),
+        ("compare PROBLEM transfre", "Did you mean 'transfer'?"),
         ("compare branin found-branin --leave-one-out", "found on these sources"),
         ("compare PROBLEM ei --seeds 0", "from 1 to"),
         ("compare PROBLEM past", "holds no best.py"),

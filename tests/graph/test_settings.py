@@ -29,10 +29,10 @@ def test_later_layers_win_key_by_key_and_roles_follow_the_generator():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("minuets = 3", "minuets: No such setting. Did you mean minutes"),
+        ("minuets = 3", "minuets: No such setting. Did you mean 'minutes'"),
         (
             "[models.generate]\ntemprature = 1",
-            "models.generate.temprature: No such setting. Did you mean temperature",
+            "models.generate.temprature: No such setting. Did you mean 'temperature'",
         ),
         (
             "[models.generator]\nmodel = 'hf:a'",
