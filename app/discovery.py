@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import structlog
 
 from acqforge.agents.model import ROLES, ModelError
+from acqforge.evals.guard import TOO_FEW
 from acqforge.events import logging_to
 from acqforge.graph import folder
 from acqforge.graph.build import SearchGraph
@@ -120,6 +121,8 @@ def _conduct(
         log.info("run_started", folder=str(run.folder), model=run.models.name("generate"), **tasks)
         for note in run.problem.notes:
             log.warning("data_note", note=note)
+        if run.settings.guard and not run.split.guard:
+            log.warning("no_guard", note=f"This run will return its seed, whatever it finds. {TOO_FEW}")
         try:
             result = drive(run, graph, reviewer, watch)
         except (KeyboardInterrupt, ModelError) as error:

@@ -9,6 +9,10 @@ from acqforge.evals.statistics import chance_of_luck, relative_gain
 from acqforge.tasks.task import Array
 
 LEVEL = 0.05
+TOO_FEW = (
+    f"The tasks are too few to show a gain: that takes {FEWEST_GUARDS} tasks that are used for nothing "
+    f"else, which a run can spare once it has {3 * FEWEST_GUARDS} sources besides its test tasks."
+)
 
 
 @dataclass(frozen=True)
@@ -21,11 +25,7 @@ class Ruling:
 def judge(finalist: Array, seed: Array, level: float = LEVEL) -> Ruling:
     """Rule on the two functions' regret areas, one for each of the guard's tasks."""
     if len(seed) < FEWEST_GUARDS:
-        return Ruling(
-            False,
-            f"The tasks are too few to show a gain: that takes {FEWEST_GUARDS} tasks that are used for nothing "
-            f"else, which a run can spare once it has {3 * FEWEST_GUARDS} sources besides its test tasks.",
-        )
+        return Ruling(False, TOO_FEW)
     p_value = chance_of_luck(relative_gain(finalist, seed))
     passed = bool(p_value < level and finalist.mean() < seed.mean())
     return Ruling(

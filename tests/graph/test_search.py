@@ -203,6 +203,13 @@ def test_with_too_few_tasks_the_seed_is_returned_and_candidates_are_handed_over_
     assert "UNPROVEN" in (run.folder / file).read_text()
 
 
+@pytest.mark.parametrize(("sources", "guard", "warned"), [(8, True, True), (9, True, False), (8, False, False)])
+def test_a_run_that_can_only_return_its_seed_says_so_before_it_starts(tmp_path, capsys, sources, guard, warned):
+    discover(toys.problem(sources), tmp_path, models=Scripted(), steps=0, guard=guard, **QUICK)
+    before_any_work = capsys.readouterr().err.partition("finalized")[0]
+    assert ("will return its seed" in before_any_work) == warned
+
+
 def test_a_real_gain_passes_the_guard_and_a_second_finalist_meets_a_stricter_one(tmp_path):
     problem = toys.problem(24)
     run = search_among(tmp_path, [fenced("return 3 * std - mean")], problem, start_from=["random"])
