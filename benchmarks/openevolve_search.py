@@ -1,7 +1,7 @@
 """OpenEvolve's search in place of ours, inside a run, so that the model, seed function and replays are the run's.
 
-It keeps its own prompts, islands and choice of parents. To spare it what would only be a handicap on a processor, it
-gets our description of the inputs, our batched decoding from a prefilled start, and our mechanical fixes.
+It keeps its own prompts, islands and choice of parents. A small model on a processor would handicap it, so it also
+gets our description of the inputs, our advice, our batched decoding from a prefilled start, and our mechanical fixes.
 """
 
 import queue
@@ -22,7 +22,16 @@ from acqforge.sandbox.signature import INPUTS
 
 WORKERS = 4  # its requests at a time, which are decoded together
 ROOM = 800  # characters of code that a reply may run to
+# Without this, the default model writes its own expected improvement, and hardly one function in ten works.
+ADVICE = """
 
+Improve the function by one small change, of one or two short lines. Write no loops and no helper functions, and
+call ei, cdf and pdf as they are. Return an array of M scores. For example:
+
+    return ei(transfer_mean, transfer_std * 3 / len(observed_values) ** 0.5, best)
+
+    return ei(transfer_mean, transfer_std, best) + 0.3 * cdf((best - transfer_mean) / transfer_std)
+"""
 EVALUATOR = """
 from xmlrpc.client import ServerProxy
 from openevolve.evaluation_result import EvaluationResult
@@ -53,7 +62,7 @@ def evolve(state: State, run: Run) -> None:
             EVALUATOR.format(port=scorer.server_address[1]),
             chat.url,
             WORKERS,
-            prompt={"system_message": templates.render("scope", None, inputs=inputs)},
+            prompt={"system_message": templates.render("scope", None, inputs=inputs) + ADVICE},
             random_seed=run.settings.seed,
         )
         try:
