@@ -25,7 +25,7 @@ def main() -> None:
     parser.add_argument("--out", default="docs/images/search.png")
     args = parser.parse_args()
     results = finished(args.runs)
-    figure, axes = plt.subplots(figsize=(9, 3.8), layout="constrained")
+    figure, axes = plt.subplots(figsize=(9, 4.2), layout="constrained")
     for arm, function, label, height, look in MARKS:
         runs = {row: results[arm, name, "0"] for row, name in enumerate(PROBLEMS)}
         gains = {row: area(run, "ei") / area(run, function) for row, run in runs.items() if function in run["held_out"]}
@@ -37,8 +37,9 @@ def main() -> None:
     axes.set_yticks(range(len(PROBLEMS)), [f"{name} ({kind})" for name, kind in zip(PROBLEMS, kinds, strict=True)])
     axes.invert_yaxis()
     axes.grid(axis="y", color="#EEEEEE")
+    axes.set_axisbelow(True)
     axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside upper center", ncols=len(MARKS), frameon=False)
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
     figure.savefig(args.out, dpi=110)
 
 
