@@ -97,7 +97,7 @@ def test_notes_go_to_standard_error(suggest):
     [
         (["--results", "typo.csv"], "typo.csv"),
         (["-n", "0"], "1 to 1,000"),
-        (["--function", "eii"], "mean ei"),
+        (["--function", "eii"], "mean 'ei'"),
     ],
 )
 def test_bad_input_prints_no_rows(suggest, arguments, message):
